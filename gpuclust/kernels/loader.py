@@ -1,0 +1,56 @@
+"""Turns a kernel's file into the self-contained text that NVRTC compiles."""
+
+import os
+import re
+from importlib import resources
+from pathlib import Path
+from types import ModuleType
+
+OPTIONS = ("--std=c++17",)
+
+_FOLDER = resources.files("gpuclust.kernels")
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
+_PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b.*$", re.MULTILINE)
+
+
+def source(name: str, **defines: str | int) -> str:
+    """Return the text of ``<name>.cu``, with `defines` in front and each header inlined once.
+
+    CuPy keys its disk cache on this text alone, so a header left outside it could go stale.
+    """
+    lines = [f"#define {key} {_literal(value)}\n" for key, value in sorted(defines.items())]
+    return "".join(lines) + _inlined(f"{name}.cu", set())
+
+
+def _literal(value: str | int) -> str | int:
+    """Spell True as 1: the preprocessor would read the unknown word ``True`` as 0."""
+    return value if isinstance(value, str) else int(value)
+
+
+def _inlined(file: str, seen: set[str]) -> str:
+    if file in seen:
+        return ""
+    seen.add(file)
+    text = _PRAGMA_ONCE.sub("", (_FOLDER / file).read_text(encoding="utf-8"))
+    return _INCLUDE.sub(lambda include: _inlined(include[1], seen), text)
+
+
+def import_cupy() -> ModuleType:
+    """Import CuPy, with its disk cache turned off where that cannot be written.
+
+    CuPy creates its cache folder on import and writes there after each compilation, and lets
+    either failure escape. The first import of CuPy in the package must be this one.
+    """
+    folder = os.environ.get("CUPY_CACHE_DIR", os.path.expanduser("~/.cupy/kernel_cache"))
+    if not _can_write_in(Path(folder).absolute()):
+        os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
+        # With the cache in memory, the folder is never used, but it still has to exist.
+        os.environ["CUPY_CACHE_DIR"] = os.path.abspath(os.sep)
+    import cupy
+
+    return cupy
+
+
+def _can_write_in(folder: Path) -> bool:
+    nearest = next((path for path in (folder, *folder.parents) if os.path.exists(path)), folder)
+    return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)

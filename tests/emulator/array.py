@@ -1,0 +1,247 @@
+"""The stand-in for `cupy.ndarray`, and the rules for calling NumPy on its behalf."""
+
+import operator
+from types import SimpleNamespace
+
+import numpy as np
+
+from tests.emulator import allowed, machine
+from tests.emulator.device import Device
+
+DLPACK_CUDA = 2
+_SCALARS = (bool, int, float, complex, np.generic)
+
+
+class ndarray:
+    """A device array. `_memory` is the NumPy array that plays device memory."""
+
+    __slots__ = ("__weakref__", "_memory")
+    __hash__ = None
+    device = property(lambda self: Device(0))
+    T = property(lambda self: ndarray(self._memory.T))
+
+    def __init__(self, memory):
+        if memory.dtype.char not in "?bhilqBHILQefdFD":
+            raise ValueError(f"Unsupported dtype {memory.dtype}")
+        self._memory = memory
+
+    @property
+    def flags(self):
+        flags = self._memory.flags
+        return _Flags(flags.c_contiguous, flags.f_contiguous, flags.owndata)
+
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self._memory.ctypes.data if self.size else 0)
+
+    @property
+    def __cuda_array_interface__(self):
+        return {**self._memory.__array_interface__, "data": (self.data.ptr, False), "stream": 1}
+
+    def __dlpack_device__(self):
+        return DLPACK_CUDA, 0
+
+    def __dlpack__(self, **options):
+        # A real capsule would let NumPy read device memory.
+        return SimpleNamespace(memory=self._memory)
+
+    def __array__(self, dtype=None, copy=None):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed. Use `.get()`.")
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        if method != "__call__" or ufunc.__name__ not in allowed.UFUNCS:
+            return NotImplemented
+        return call_ufunc(ufunc.__name__, *inputs, **options)
+
+    def __array_function__(self, function, types, args, options):
+        if function.__name__ not in allowed.FUNCTIONS:
+            return NotImplemented
+        return call_function(function.__name__, *args, **options)
+
+    def get(self, order="C"):
+        machine.current().count_copy(to_host=self.nbytes)
+        return self._memory.copy(order)
+
+    def __reduce__(self):
+        return upload, (self.get(),)
+
+    def __repr__(self):
+        return repr(self._memory)
+
+    def __format__(self, spec):
+        return format(self.get(), spec)
+
+    def __len__(self):
+        return len(self._memory)
+
+    def __iter__(self):
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, key):
+        key = _index(key)
+        result = self._memory[key]
+        return _wrapped(result.copy("C") if _is_scattered(key) else result)
+
+    def __setitem__(self, key, value):
+        key, value = _index(key), _operand(value)
+        with np.errstate(all="ignore"):
+            self._memory[key] = value = np.array(value, self.dtype)
+        if _is_scattered(key):
+            stored = self._memory[key]
+            if not np.array_equal(stored, np.broadcast_to(value, stored.shape), equal_nan=True):
+                raise ValueError("a repeated index gets different values, and any one may win")
+
+    def fill(self, value):
+        self[...] = value
+
+    def astype(self, dtype, order="K", copy=True):
+        with np.errstate(all="ignore"):
+            result = self._memory.astype(dtype, order, copy=copy)
+        return self if result is self._memory else _wrapped(result)
+
+    def copy(self, order="C"):
+        return _wrapped(self._memory.copy(order))
+
+    def sort(self, axis=-1, kind=None):
+        self[...] = call_function("sort", self, axis, kind)
+
+    def __matmul__(self, other):
+        return call_function("matmul", self, other)
+
+
+class _Flags:
+    def __init__(self, c_contiguous, f_contiguous, owndata):
+        self.c_contiguous, self.f_contiguous, self.owndata = c_contiguous, f_contiguous, owndata
+
+    def __getitem__(self, name):
+        return getattr(self, name.lower())
+
+
+def upload(host, dtype=None, order="K"):
+    memory = np.array(host, dtype, order=order)
+    array = _wrapped(memory.astype(memory.dtype.newbyteorder("="), copy=False))
+    machine.current().count_copy(to_device=array.nbytes)
+    return array
+
+
+def call_ufunc(name, *inputs, out=None, dtype=None, casting="same_kind"):
+    outputs = {} if out is None else {"out": _unwrapped(out)}
+    with np.errstate(all="ignore"):
+        result = getattr(np, name)(*map(_operand, inputs), dtype=dtype, casting=casting, **outputs)
+    if out is None:
+        return _wrapped(result)
+    return out[0] if isinstance(out, tuple) and len(out) == 1 else out
+
+
+def call_function(name, *args, **options):
+    arrays, others = (names.split() for names in allowed.FUNCTIONS[name])
+    if len(args) > len(arrays + others) or options.keys() - others:
+        raise TypeError(f"cupy.{name} takes only ({', '.join(arrays + others)})")
+    for array in args[0] if name in allowed.JOINS else args[: len(arrays)]:
+        if not isinstance(array, ndarray):
+            raise TypeError(f"Unsupported type {type(array)} in cupy.{name}")
+    named = dict(zip(arrays + others, args, strict=False)) | options
+    if name in allowed.SUMS:
+        _refuse_floats(name, named)
+    if name in allowed.SORTS:
+        if named.get("kind") not in (None, "stable"):
+            raise ValueError("kind can only be None or 'stable'")
+        args, options = args[:1], {"axis": named.get("axis", -1), "kind": "stable"}
+    options = {key: _unwrapped(value) for key, value in options.items()}
+    with np.errstate(all="ignore"):
+        result = getattr(np, name)(*_unwrapped(args), **options)
+    return _wrapped(result) if named.get("out") is None else named["out"]
+
+
+def _refuse_floats(name, named):
+    dtypes = [value.dtype for value in named.values() if isinstance(value, ndarray)]
+    if named.get("dtype") is not None:
+        dtypes.append(np.dtype(named["dtype"]))
+    if any(dtype.kind in "fc" for dtype in dtypes):
+        raise TypeError(f"{name} of floats depends on the order of addition")
+
+
+def _operand(value):
+    if not isinstance(value, (ndarray, *_SCALARS)):
+        raise TypeError(f"Unsupported type {type(value)}")
+    return _unwrapped(value)
+
+
+def _unwrapped(value):
+    if isinstance(value, np.ndarray):
+        raise TypeError(f"Unsupported type {type(value)}")
+    if isinstance(value, tuple | list):
+        return type(value)(_unwrapped(item) for item in value)
+    return value._memory if isinstance(value, ndarray) else value
+
+
+def _wrapped(result):
+    if isinstance(result, tuple):
+        return tuple(_wrapped(item) for item in result)
+    memory = np.asarray(result)
+    if memory.flags.owndata:
+        machine.current().check_room(memory.nbytes)
+    return ndarray(memory)
+
+
+def _index(key):
+    """CuPy copies a host index to the device. The ellipsis makes one element a 0-d view."""
+    parts = key if isinstance(key, tuple) else (key,)
+    parts = [upload(part) if isinstance(part, np.ndarray) else part for part in parts]
+    if not any(part is Ellipsis for part in parts):
+        parts.append(Ellipsis)
+    return _unwrapped(tuple(parts))
+
+
+def _is_scattered(key):
+    return any(isinstance(part, np.ndarray | list) for part in key)
+
+
+def _view_method(name):
+    return lambda self, *args, **options: _wrapped(getattr(self._memory, name)(*args, **options))
+
+
+def _read_back(convert):
+    return lambda self: convert(self.get())
+
+
+def _function_method(name):
+    return lambda self, *args, **options: call_function(name, self, *args, **options)
+
+
+def _operator_methods(symbol, name):
+    return {
+        f"__{symbol}__": lambda self, *other: call_ufunc(name, self, *other),
+        f"__r{symbol}__": lambda self, other: call_ufunc(name, other, self),
+        f"__i{symbol}__": lambda self, other: call_ufunc(name, self, other, out=self),
+    }
+
+
+_ARITHMETIC = {
+    **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"},
+    **{"floordiv": "floor_divide", "mod": "remainder", "lshift": "left_shift"},
+    **{"rshift": "right_shift", "and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"},
+}
+_ONE_WAY = {
+    **{"eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal", "gt": "greater"},
+    **{"ge": "greater_equal", "neg": "negative", "abs": "absolute", "invert": "invert"},
+}
+
+
+def _derived_members():
+    for name in ("dtype", "itemsize", "nbytes", "ndim", "shape", "size", "strides"):
+        yield name, property(operator.attrgetter(f"_memory.{name}"))
+    for name in ("flatten", "reshape", "squeeze", "swapaxes", "transpose", "view"):
+        yield name, _view_method(name)
+    for name in ("item", "tolist", "tobytes", "__int__", "__float__", "__bool__"):
+        yield name, _read_back(operator.methodcaller(name))
+    for name in allowed.METHODS:
+        yield name, _function_method(name)
+    for symbol, name in _ARITHMETIC.items():
+        yield from _operator_methods(symbol, name).items()
+    for symbol, name in _ONE_WAY.items():
+        yield f"__{symbol}__", _operator_methods(symbol, name)[f"__{symbol}__"]
+
+
+for _name, _member in _derived_members():
+    setattr(ndarray, _name, _member)

@@ -1,0 +1,69 @@
+"""The stand-in for `cupy.RawKernel`."""
+
+import ctypes
+import functools
+import threading
+
+import numpy as np
+
+from tests.emulator import build, machine
+from tests.emulator.array import ndarray
+
+# The runtime's fibers and each kernel's shared memory exist once in the process.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class KernelError(RuntimeError):
+    """A kernel did something that is a fault, or undefined, on a device."""
+
+
+class _Report(ctypes.Structure):
+    _fields_ = (("line", ctypes.c_int), ("message", ctypes.c_char * 384))
+
+
+class RawKernel:
+    def __init__(self, code, name, options=()):
+        self.code, self.name, self.options = code, name, options
+
+    def __call__(self, grid, block, args):
+        (blocks,), (threads,) = grid, block
+        if not (1 <= blocks < 2**31 and 1 <= threads <= 1024):
+            raise KernelError(f"kernel {self.name}: cannot launch {blocks} × {threads} threads")
+        device = machine.current()
+        code = device.edit(self.code) if device.edit else self.code
+        arguments = [_argument(value) for value in args]
+        with _ONE_AT_A_TIME:
+            kernel = _loaded(code, self.name)
+            report = _run(kernel, blocks, threads, device.order == "reverse", arguments)
+        device.count_launch(self.name)
+        if report.message:
+            line = f" at `{code.splitlines()[report.line - 1].strip()}`" if report.line else ""
+            raise KernelError(f"kernel {self.name}: {report.message.decode()}{line}")
+
+
+def _argument(value):
+    """Return (bits, size, bytes pointed to), with Python numbers widened as CuPy widens them."""
+    if isinstance(value, ndarray):
+        return value.data.ptr, 8, value.nbytes
+    if not isinstance(value, np.generic | int | float):
+        raise TypeError(f"Unsupported type {type(value)}")
+    raw = np.asarray(value).tobytes()
+    return int.from_bytes(raw, "little"), len(raw), 0
+
+
+def _run(kernel, blocks, threads, reverse, arguments):
+    count, report = len(arguments), _Report()
+    table = (ctypes.c_uint64 * (3 * count))(*(word for each in arguments for word in each))
+    order = (ctypes.c_uint * count)(*sorted(range(count), key=arguments.__getitem__))
+    _runtime().launch(kernel, blocks, threads, reverse, table, order, count, ctypes.byref(report))
+    return report
+
+
+@functools.cache
+def _runtime():
+    return ctypes.CDLL(build.runtime_library())
+
+
+@functools.cache
+def _loaded(code, name):
+    return ctypes.CDLL(build.kernel_library(code, name)).describe_kernel
