@@ -1,0 +1,63 @@
+"""Output that appears whole or not at all, and replaces nothing by accident."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def _temporary(folder: Path) -> Path:
+    # Not tempfile's: its files are private to the user, and a rename would keep them so.
+    return folder / f".gpuclust-{secrets.token_hex(6)}.tmp"
+
+
+def check_destination(path: Path, inputs: Iterable[Path], force: bool) -> None:
+    """Refuse, before any work is done, a file that cannot or should not be written."""
+    if path.exists():
+        if not path.is_file():
+            raise ValueError(f"{path} is not an ordinary file; choose another --out.")
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"{path} is also an input; choose another --out.")
+        if not force:
+            raise ValueError(f"{path} already exists. Choose another --out, or pass --force.")
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder; choose another --out.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise ValueError(f"{folder} cannot be written to; choose another --out.")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A temporary path, which becomes `path` if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _temporary(path.parent)
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(folder: Path) -> Iterator[Path]:
+    """A temporary folder, whose files move into `folder` if the block succeeds.
+
+    A new folder appears in one step. In an existing one, files of other names are left alone.
+    """
+    folder = folder.resolve()
+    is_new = not folder.exists()
+    staging = _temporary(folder.parent if is_new else folder)
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        if is_new:
+            staging.rename(folder)
+        else:
+            for file in sorted(staging.iterdir()):
+                file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

@@ -1,0 +1,142 @@
+import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from gpuclust.files.dataset import Selection, read_features
+from gpuclust.files.layout import Dialect
+
+SHUFFLED = [4, 9, 1, 7, 3, 10, 6, 2, 8, 5]
+SPREAD = [7 * value**2 for value in SHUFFLED]
+
+
+def with_column(name, values):
+    return f"{name},x\n" + "".join(f"{value},{row}.5\n" for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("", range(10), "an index"),
+        ("Unnamed: 0", SPREAD, "an index"),
+        ("index", SPREAD, "an index"),
+        ("ID", SPREAD, "an id"),
+        ("customerId", [5, 5, 9], "an id"),
+        ("id_number", ["12", "13", "A7"], "an id"),
+        ("sample", SHUFFLED, "a row counter"),
+        ("when", ["2024-01-31", "2024-02-01 10:30"], "a date"),
+        ("when", ["31.01.2024", "1/2/24"], "a date"),
+        ("day", [20240131, 20240215], "a date"),
+        ("timestamp", [1.7e9 + 0.5, 1.8e9], "a date"),
+    ],
+)
+def test_bookkeeping_columns_are_left_out_and_reported(read, name, values, reason):
+    with pytest.warns(UserWarning, match=f"looks like {reason} .*--keep"):
+        data = read(with_column(name, values))
+    assert data.features == ["x"]
+    assert list(data.left_out.values()) == [f"looks like {reason}"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("acid", SPREAD),
+        ("refractive index", SPREAD),
+        ("index", [3, 3, 8]),
+        ("ID", [0.25, 1.5]),
+        ("sorted", sorted(SPREAD)),
+        ("few", [1, 2, 3]),
+        ("year", [2007, 2007, 2009]),
+    ],
+)
+def test_real_features_stay(read, name, values):
+    assert read(with_column(name, values)).X[:, 0].tolist() == values
+
+
+@pytest.mark.filterwarnings("error")
+def test_flags_settle_a_suspect_column(read):
+    text = with_column("rank", SHUFFLED)
+    assert read(text, keep=["rank"]).features == ["rank", "x"]
+    assert read(text, columns=["rank"]).left_out == {"x": "not in --columns"}
+    assert read(text, ignore=["Rank"]).left_out == {"rank": "--ignore"}
+
+
+def test_a_typed_date_is_left_out(read, tmp_path):
+    path = tmp_path / "table.parquet"
+    pq.write_table(pa.table({"seen": [datetime.date(2024, 1, 1)], "x": [0.5]}), path)
+    with pytest.warns(UserWarning, match="'seen' looks like a date"):
+        assert read(path).X.tolist() == [[0.5]]
+
+
+def test_an_ignored_column_may_hold_anything(read):
+    assert read("a,b,c\n1,2,?\n3,4 kg,x\n5,6,\n", ignore=["b,c"]).X.tolist() == [[1], [3], [5]]
+
+
+def test_a_name_may_contain_a_comma(read):
+    assert read("mass, kg;b\n1;2\n", ignore=["mass, kg"]).features == ["b"]
+
+
+def test_an_exact_name_wins_over_one_in_another_case(read):
+    assert read("Max,max\n1,2\n", ignore=["max"]).features == ["Max"]
+    with pytest.raises(ValueError, match="no column 'MAX', which --ignore names"):
+        read("Max,max\n1,2\n", ignore=["MAX"])
+
+
+def test_files_are_joined_by_column_name(read):
+    data = read("a,b,c\n1,2,x\n", "a,b,c\n", "c;B;a\ny;4,5;3\n", label=["c"])
+    assert (data.X.tolist(), data.y.tolist()) == ([[1, 2], [3, 4.5]], ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("a\n1\n", r"table1.csv has no column 'b'"),
+        ("a,b,c\n1,2,3\n", r"table1.csv has 'c', which .*table0.csv lacks"),
+        ("a,b\n1,2\n3,\n", r"table1.csv, line 3, column 'b'"),
+    ],
+)
+def test_a_fault_in_a_later_file(read, second, message):
+    with pytest.raises(ValueError, match=message):
+        read("a,b\n1,2\n", second)
+
+
+def test_numeric_targets(read):
+    text = "x;u;v;w\n1;0,5;2;a\n2;1,5;4;b\n"
+    assert read(text, label=["u"], ignore=["w"], n_targets=1).y.tolist() == [0.5, 1.5]
+    assert read(text, label=["v,u"], ignore=["w"], n_targets=2).y.tolist() == [[2, 0.5], [4, 1.5]]
+    with pytest.raises(ValueError, match="must name 2 columns"):
+        read(text, label=["u"], n_targets=2)
+    with pytest.raises(ValueError, match="needs numbers in --label"):
+        read(text, label=["w"], n_targets=1)
+
+
+def test_no_features(read):
+    with pytest.raises(ValueError, match="No column"):
+        read("a\nx\n", label=["a"])
+
+
+def model_columns(path, features, n_features, **selection):
+    return read_features([path], Dialect(), Selection(**selection), features, n_features).tolist()
+
+
+def test_a_models_columns_by_name(tmp_path):
+    path = tmp_path / "new.csv"
+    path.write_text("class,b,max,id\noak,2,1,9\n")
+    assert model_columns(path, ["id", "B"], 2) == [[9, 2]]
+    assert model_columns(path, ["u", "v"], 2, columns=["max,b"]) == [[1, 2]]
+    with pytest.raises(ValueError, match="no column 'Max', which the model names"):
+        model_columns(path, ["max", "Max"], 2)
+
+
+def test_a_models_columns_by_position(tmp_path):
+    path = tmp_path / "new.npy"
+    np.save(path, [[10, 11, 12]])
+    assert model_columns(path, ["a", "b", "c"], 3) == [[10, 11, 12]]
+    assert model_columns(path, ["1", "2", "3"], 3) == [[10, 11, 12]]
+    assert model_columns(path, ["2", "0", "1"], 3) == [[12, 10, 11]]
+    assert model_columns(path, [], 2, ignore=["1"]) == [[10, 12]]
+    with pytest.raises(ValueError, match=r"takes 2 columns, and .* gives 3"):
+        model_columns(path, [], 2)

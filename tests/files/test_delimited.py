@@ -1,0 +1,155 @@
+import gzip
+
+import pytest
+
+from gpuclust.files.dataset import open_table
+from gpuclust.files.layout import Dialect
+
+CLEAN = "width,height,class\n1.5,20,ash\n-0.25,3e2,élm\n7,41.125,ash\n"
+ROWS = [[1.5, 20], [-0.25, 300], [7, 41.125]]
+SEMICOLONS = CLEAN.replace(",", ";")
+
+SAME_AS_CLEAN = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"')
+    .replace("-0.25", '"-0,25"')
+    .replace("41.125", '"41,125"'),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "byte-order mark and quotes": "\ufeff" + CLEAN.replace("width", '"width"'),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
+    "lines of spaces": CLEAN.replace("\n", "\n  \n"),
+    "rows of separators": CLEAN.replace("\n", "\n,,\n") + ",\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "plus signs": CLEAN.replace(",20", ", +20") + " \n",
+    "capitals": CLEAN.replace("class", "Class"),
+    "separate accents": CLEAN.replace("é", "e\u0301"),
+}
+
+
+def assert_clean(data):
+    assert data.features == ["width", "height"]
+    assert data.X.tolist() == ROWS
+    assert data.y.tolist() == ["ash", "élm", "ash"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", SAME_AS_CLEAN)
+def test_ordinary_forms_give_the_clean_result(read, form):
+    assert_clean(read(SAME_AS_CLEAN[form], label=["class"]))
+
+
+@pytest.mark.parametrize("title", ["Trees, 2024\n\n", "Trees,,\n,,\n", "sep=,\n# by hand\n"])
+def test_a_title_is_skipped_and_reported(read, title):
+    with pytest.warns(UserWarning, match="taken from line 3"):
+        assert_clean(read(title + CLEAN, label=["class"]))
+
+
+def test_header_names_the_line_of_the_column_names(read):
+    assert_clean(read("made,by,hand\n" + CLEAN, label=["class"], header=2))
+
+
+def test_a_compressed_file(read, tmp_path):
+    path = tmp_path / "trees.csv.gz"
+    path.write_bytes(gzip.compress(CLEAN.encode()))
+    assert_clean(read(path, label=["class"]))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_must_be_named(read, encoding):
+    with pytest.raises(ValueError, match="--encoding"):
+        read(CLEAN.encode(encoding), label=["class"])
+    assert_clean(read(CLEAN.encode(encoding), label=["class"], encoding=encoding))
+
+
+def test_a_first_line_of_numbers_is_neither_lost_nor_assumed(read):
+    with pytest.raises(ValueError, match=r"line 1: .*--header 0 .*--header 1"):
+        read("400,500\n3,4\n")
+    assert read("400,500\n3,4\n", header=0).X.tolist() == [[400, 500], [3, 4]]
+    assert read("400,500\n3,4\n", header=1).features == ["400", "500"]
+
+
+@pytest.mark.parametrize(
+    ("text", "as_point", "as_comma"),
+    [
+        ("a;b\n1.234;5\n", 1.234, 1234),
+        ("a;b\n1,234;5\n", 1234, 1.234),
+        ('a,b\n"1,234",5\n', 1234, 1.234),
+    ],
+)
+def test_an_ambiguous_mark_is_not_guessed(read, text, as_point, as_comma):
+    with pytest.raises(ValueError, match=r"line 2, column 'a': '1.234' .*--decimal"):
+        read(text)
+    assert read(text, decimal=".").X.tolist() == [[as_point, 5]]
+    assert read(text, decimal=",").X.tolist() == [[as_comma, 5]]
+
+
+def test_another_column_can_settle_the_mark_but_not_the_grouping(read):
+    assert read("a;b\n1,234;0,5\n").X.tolist() == [[1.234, 0.5]]
+    with pytest.raises(ValueError, match="--decimal"):
+        read("a;b\n1.234;0,5\n")
+
+
+@pytest.mark.parametrize("n_clean", [2, 3000])
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (b"12 kg;1;x", "line {}, column 'a': '12 kg' is not a number"),
+        (b"1.234;1;x", "line {}, column 'a': '1.234' depends on which mark"),
+        (b"1;n/a;x", "line {}, column 'b': the value is missing"),
+        (b"1;;x", "line {}, column 'b': the value is missing"),
+        (b"-inf;1;x", "line {}, column 'a': the value is infinite"),
+        (b"1;1;", "line {}, column 'c': the label is missing"),
+        (b"1;x", "line {}: 2 cells, but the table has 3 columns"),
+        (b'1;1;"x', "line {}: a quote is not closed"),
+        (b"1;1;\xe9", "--encoding"),
+    ],
+)
+def test_a_fault_is_named_by_its_line_however_late(read, n_clean, line, message):
+    text = b"a;b;c\n\n" + b"10;20;x\n" * n_clean + line + b"\n10;20;x\n"
+    with pytest.raises(ValueError, match=message.format(n_clean + 3)):
+        read(text, label=["c"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,b", "no rows"),
+        ("a,a\n1,2\n", "several columns named 'a'"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells and line 2 has 3"),
+        ("a,b,c\nx,1,y\n", r"text where numbers are needed, in 'a', 'c' .*--ignore"),
+        ("a,b,c\n?,1,NA\n1,2,\n3,4,5\n", "3 cells are missing or infinite, in 'a', 'c'"),
+    ],
+)
+def test_unusable_tables(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [["007", "7", "7.0"], ["NA", "EU", "null"], ["a;b", "c;d", "e;f"], ["two\nlines", "a,b", "x"]],
+)
+def test_classes_stay_as_written(read, classes):
+    text = "x,class\n" + "".join(f'1.5,"{name}"\n' for name in classes)
+    assert read(text, label=["class"]).y.tolist() == classes
+
+
+def test_every_digit_of_a_float64_is_kept(read):
+    assert read("x\n1700000000.1234567\n0.1\n").X.tolist() == [[1700000000.1234567], [0.1]]
+
+
+def test_a_table_hands_over_text_and_gaps(tmp_path):
+    path = tmp_path / "mixed.csv"
+    path.write_text("region,mass\nNA,NA\n,2.5\nEU,?\nEU,4\n")
+    (block,) = open_table(path, Dialect()).blocks(["region", "mass"])
+    assert block.to_pydict() == {"region": ["NA", None, "EU", "EU"], "mass": [None, 2.5, None, 4]}
