@@ -1,0 +1,1 @@
+"""The `numpy` backend: NumPy arrays, and Numba functions on a thread pool."""

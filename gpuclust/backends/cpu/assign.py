@@ -1,0 +1,178 @@
+"""The argmin reduction: label rows, and move their limbs between the clusters' sums."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.cpu.keys import pair_key, root
+from gpuclust.backends.cpu.simd import (
+    at,
+    fused_multiply_add,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+    widened,
+)
+from gpuclust.backends.cpu.tiles import (
+    Targets,
+    Tiles,
+    aligned,
+    ceiling,
+    fill_scores,
+    load_tile,
+    new_tiles,
+)
+from gpuclust.backends.jit import compiled, inlined, subroutine
+from gpuclust.backends.metric import BOUND_SLACK, KEY_FLOOR, Metric
+from gpuclust.backends.protocol import NONE, TILE, Assignment, Summing
+
+_LARGEST_SCORE = float(np.finfo(np.float32).max)
+_LEAST_SCORE = float(np.finfo(np.float32).tiny)
+
+
+class _Ranking(NamedTuple):
+    """One tile's scores, and what they say of each lane."""
+
+    scores: np.ndarray  # float32 (k, TILE)
+    winners: np.ndarray  # int32
+    norms: np.ndarray  # float32: the winners' squared norms
+    ceilings: np.ndarray  # float64: the most that a winner's scaled key can be
+    seconds: np.ndarray  # float32: the second lowest score
+    margins: np.ndarray  # float64
+
+
+@subroutine
+def _rank(metric: Metric, tiles: Tiles, centres: Targets, ranking: _Ranking) -> None:
+    k = len(centres.exact)
+    fill_scores(metric, tiles, np.int64(0), centres, np.int64(0), k, ranking.scores)
+    best, second, winner = load(ranking.scores, 0), splat(np.float32(np.inf)), splat(np.int32(0))
+    for c in range(1, k):
+        scores = load(ranking.scores, c)
+        winner = where(scores < best, np.int32(c), winner)
+        second = minimum(second, maximum(scores, best))
+        best = minimum(best, scores)
+    store(ranking.winners, 0, winner)
+    store(ranking.seconds, 0, second)
+    for lane in range(TILE):
+        ranking.norms[lane] = at(centres.norms, ranking.winners[lane])
+    norms = widened(load(tiles.norms, 0)), widened(load(ranking.norms, 0))
+    upper = ceiling(metric.screen, widened(best), norms[0], norms[1])
+    store(ranking.ceilings, 0, upper)
+    if metric.triangle:
+        unscale = 1.0 / metric.screen.scale
+        lower = (minimum(widened(second), _LARGEST_SCORE) - _LEAST_SCORE) * unscale - KEY_FLOOR
+        far = root(maximum(lower, 0.0), metric.triangle) * (1.0 - BOUND_SLACK)
+        near = root((upper + _LEAST_SCORE) * unscale + KEY_FLOOR, metric.triangle)
+        store(ranking.margins, 0, far - near * (1.0 + BOUND_SLACK))
+
+
+@subroutine
+def _recheck(
+    metric: Metric, rows: np.ndarray, i: int, centres: Targets, ranking: _Ranking, lane: int
+) -> int:
+    """Settle by reference keys among the centres that the scores leave in the running."""
+    label, least = 0, np.inf
+    for c in range(len(centres.exact)):
+        if not at(ranking.scores, c * TILE + lane) > ranking.ceilings[lane]:
+            key = pair_key(metric, rows, i, centres.exact, c)
+            if key < least:
+                label, least = c, key
+    return label
+
+
+@inlined
+def _limbs(x: float, weight: float, scale: float, radix: float) -> tuple[int, int]:
+    scaled = x * scale
+    product = scaled * weight
+    high = np.rint(product)
+    rest = (product - high) + fused_multiply_add(scaled, weight, -product)
+    return np.int64(high), np.int64(np.rint(rest * radix))
+
+
+@subroutine
+def _add_row(row: np.ndarray, weight: float, summing: Summing, sums: np.ndarray) -> None:
+    """Rounding is symmetric, so a negated weight takes out exactly what the weight put in."""
+    d = len(row)
+    highs, lows, scales, radix = sums[0], sums[1], summing.scales, summing.radix
+    for j in range(d):
+        high, low = _limbs(np.float64(row[j]), weight, scales[j], radix)
+        highs[j] += high
+        lows[j] += low
+    high, low = _limbs(1.0, weight, scales[d], radix)
+    highs[d] += high
+    lows[d] += low
+
+
+@inlined
+def _pick_unsettled(
+    assignment: Assignment, drift: np.ndarray, picks: np.ndarray, i: int, stop: int
+) -> tuple[int, int]:
+    """Fill a tile with rows from i on whose margin is used up; return its size and the next i."""
+    count = 0
+    while count < TILE and i < stop:
+        picks[count] = i
+        if len(drift):
+            margin = at(assignment.margins, i) - at(drift, at(assignment.labels, i))
+            assignment.margins[i] = margin
+            count += not margin > 0.0
+        else:
+            count += 1
+        i += 1
+    for lane in range(count, TILE):
+        picks[lane] = picks[0]
+    return count, i
+
+
+@compiled
+def assign_rows(
+    rows: np.ndarray,
+    centres: Targets,
+    metric: Metric,
+    assignment: Assignment,
+    drift: np.ndarray,
+    summing: Summing,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> int:
+    """Return how many rows moved. An empty `drift`, `sums` or `summing.weights` means none."""
+    tiles = new_tiles(rows, np.int64(1))
+    ranking = _Ranking(
+        aligned(len(centres.norms) * TILE, np.float32),
+        np.empty(TILE, np.int32),
+        np.empty(TILE, np.float32),
+        np.empty(TILE),
+        np.empty(TILE, np.float32),
+        np.zeros(TILE),
+    )
+    return _assign(
+        rows, centres, metric, assignment, drift, summing, sums, start, stop, tiles, ranking
+    )
+
+
+@subroutine
+def _assign(rows, centres, metric, assignment, drift, summing, sums, start, stop, tiles, ranking):
+    moved = 0
+    while start < stop:
+        count, start = _pick_unsettled(assignment, drift, tiles.picks, start, stop)
+        load_tile(rows, metric.screen, tiles, np.int64(0))
+        _rank(metric, tiles, centres, ranking)
+        for lane in range(count):
+            i, label = tiles.picks[lane], np.int64(ranking.winners[lane])
+            if not ranking.seconds[lane] > ranking.ceilings[lane]:
+                label = _recheck(metric, rows, i, centres, ranking, lane)
+            assignment.margins[i] = ranking.margins[lane]
+            previous = assignment.labels[i]
+            if label == previous:
+                continue
+            assignment.labels[i] = label
+            moved += 1
+            if len(sums):
+                weight = at(summing.weights, i) if len(summing.weights) else 1.0
+                _add_row(rows[i], weight, summing, sums[label])
+                if previous != NONE:
+                    _add_row(rows[i], -weight, summing, sums[previous])
+    return moved

@@ -1,0 +1,192 @@
+"""Hands each primitive's rows to the compiled functions, in chunks, on all threads."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.arrays import to_host
+from gpuclust.backends.cpu import assign, clever, nearest, reference
+from gpuclust.backends.cpu.memory import available_bytes
+from gpuclust.backends.cpu.threads import spread, thread_count
+from gpuclust.backends.cpu.tiles import prepare_targets
+from gpuclust.backends.metric import Metric
+from gpuclust.backends.protocol import (
+    TILE,
+    Assignment,
+    Changes,
+    Layout,
+    Moves,
+    Standing,
+    Summing,
+    Tally,
+    scattering_stride,
+)
+
+_THREAD_ROWS = 2**17  # a larger share of a block would fall out of the processor's cache
+_BLOCK_BYTES = 2**28
+_EXACT = 6  # what a step of a reference key costs, in the screen's multiply-adds
+_EMPTY = np.empty(0)
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """Numba compiles anew for read-only arrays, so every input is made to look like one."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class CpuBackend:
+    name = "numpy"
+    xp: Any = np
+
+    def put(self, array: Any) -> np.ndarray:
+        return np.ascontiguousarray(to_host(array))
+
+    def free_bytes(self) -> int:
+        return available_bytes()
+
+    def block_rows(self, row_bytes: int) -> int:
+        return max(1, min(_THREAD_ROWS * thread_count(), _BLOCK_BYTES // row_bytes))
+
+    def widen(self, rows: np.ndarray) -> np.ndarray:
+        return rows.astype(np.float64)
+
+    def column_range(self, rows: np.ndarray) -> np.ndarray:
+        rows = _frozen(rows)
+        parts = spread(
+            lambda _, a, b: reference.column_range(rows[a:b]), len(rows), _EXACT * rows.shape[1]
+        )
+        least, most = np.swapaxes(parts, 0, 1)
+        return np.stack([least.min(axis=0), most.max(axis=0)])
+
+    def pairwise(
+        self, rows: np.ndarray, targets: np.ndarray, metric: Metric, out: np.ndarray
+    ) -> None:
+        rows, targets = _frozen(rows), _frozen(targets)
+        spread(
+            lambda _, a, b: reference.store_keys(rows, targets, metric, out, a, b),
+            len(rows),
+            _EXACT * len(targets) * (rows.shape[1] + 4),
+            TILE,
+        )
+
+    def paired(
+        self, rows: np.ndarray, targets: np.ndarray, picks: np.ndarray, metric: Metric
+    ) -> np.ndarray:
+        rows, targets, out = _frozen(rows), _frozen(targets), np.empty(len(rows))
+        spread(
+            lambda _, a, b: reference.pair_keys(rows[a:b], targets, picks[a:b], metric, out[a:b]),
+            len(rows),
+            4 * _EXACT * rows.shape[1],
+            TILE,
+        )
+        return out
+
+    def nearest(
+        self,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        query = nearest.Query(
+            _frozen(rows),
+            prepare_targets(_frozen(targets), metric.screen),
+            metric,
+            len(targets) if first_self is None else first_self,
+            scattering_stride(-(-len(targets) // nearest.TARGET_RUN)),
+            np.empty((len(rows), count)),
+            np.empty((len(rows), count), np.int64),
+        )
+        work = targets.size + 1000 * count
+        multiple = nearest.GROUP if len(rows) >= nearest.GROUP * thread_count() else TILE
+        spread(lambda _, a, b: nearest.find_nearest(query, a, b), len(rows), work, multiple)
+        return query.keys, query.indices
+
+    def assign(
+        self,
+        rows: np.ndarray,
+        centres: np.ndarray,
+        metric: Metric,
+        assignment: Assignment,
+        drift: np.ndarray | None = None,
+        summing: Summing | None = None,
+    ) -> Tally:
+        k, d = centres.shape
+        rows, targets = _frozen(rows), prepare_targets(_frozen(centres), metric.screen)
+        weights, scales, radix = summing or (None, _EMPTY, 0.0)
+        limbs = Summing(_EMPTY if weights is None else weights, scales, radix)
+        drift = _EMPTY if drift is None else drift
+        sums: dict[int, np.ndarray] = {}
+
+        def task(worker: int, start: int, stop: int) -> int:
+            if worker not in sums:
+                sums[worker] = np.zeros((k if summing else 0, 2, d + 1), np.int64)
+            return assign.assign_rows(
+                rows, targets, metric, assignment, drift, limbs, sums[worker], start, stop
+            )
+
+        moved = sum(spread(task, len(rows), (k + 16) * (d + 4), TILE))
+        total, *others = sums.values()
+        for other in others:
+            total += other
+        return Tally(moved, total if summing else None)
+
+    def group_distances(
+        self,
+        rows: np.ndarray,
+        own: np.ndarray,
+        targets: np.ndarray,
+        ends: np.ndarray,
+        metric: Metric,
+    ) -> np.ndarray:
+        rows, targets = _frozen(rows), _frozen(targets)
+
+        def task(_worker: int, start: int, stop: int) -> np.ndarray:
+            out = np.empty((2, stop - start))
+            reference.sum_groups(rows[start:stop], own[start:stop], targets, ends, metric, out)
+            return out
+
+        return np.hstack(spread(task, len(rows), _EXACT * targets.size, TILE))
+
+    def survey(
+        self,
+        layout: Layout,
+        standing: Standing,
+        points: np.ndarray,
+        chosen: np.ndarray,
+        metric: Metric,
+    ) -> np.ndarray:
+        scene = clever.Scene(layout, standing, _frozen(points), chosen, metric)
+        work = _EXACT * len(chosen) * points.shape[1] * TILE
+        tables = spread(lambda _, a, b: clever.survey_tiles(scene, a, b), len(layout.cells), work)
+        return sum(tables[1:], tables[0])
+
+    def score_moves(
+        self,
+        layout: Layout,
+        standing: Standing,
+        points: np.ndarray,
+        chosen: np.ndarray,
+        moves: Moves,
+        metric: Metric,
+    ) -> Changes:
+        scene = clever.Scene(layout, standing, _frozen(points), chosen, metric)
+        n_slots = len(chosen) + moves.slots.shape[1]
+        width = layout.width
+
+        def task(_worker: int, start: int, stop: int) -> list[Changes]:
+            parts = []
+            while start < stop:
+                room = n_slots + min(n_slots, 24) * (stop - start)
+                changes = Changes(*np.empty((2, room), np.int32), np.empty((room, width), np.int64))
+                size, start = clever.score_moves(scene, moves, changes, start, stop)
+                parts.append(Changes(*(column[:size] for column in changes)))
+            return parts
+
+        chunks = spread(task, len(moves.slots), _EXACT * layout.tiles.size)
+        parts = [part for chunk in chunks for part in chunk]
+        return (
+            parts[0] if len(parts) == 1 else Changes(*map(np.concatenate, zip(*parts, strict=True)))
+        )

@@ -1,0 +1,125 @@
+"""Reference keys: each metric's per-feature step, for one pair or for a tile of rows."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.cpu.simd import (
+    at,
+    load,
+    magnitude,
+    maximum,
+    power,
+    splat,
+    square_root,
+    where,
+    widened,
+)
+from gpuclust.backends.jit import inlined, subroutine
+from gpuclust.backends.metric import (
+    ABSOLUTES,
+    BOUND_SLACK,
+    KEY_FLOOR,
+    LARGEST,
+    LOOKUP,
+    MISMATCHES,
+    POWERS,
+    PRODUCTS,
+    SQUARES,
+    Metric,
+)
+from gpuclust.backends.protocol import TILE
+
+
+@inlined
+def advance(step: int, p: float, total: Any, base: Any, x: Any, y: Any, w: float) -> Any:
+    """Add one feature to a key's `total`, and to the `base` that Tanimoto divides it by."""
+    gap = x - y
+    if step == SQUARES:
+        return total + w * (gap * gap), base
+    if step == ABSOLUTES:
+        return total + w * magnitude(gap), base
+    if step == POWERS:
+        return total + w * power(magnitude(gap), p), base
+    if step == LARGEST:
+        return maximum(total, w * magnitude(gap)), base
+    if step == PRODUCTS:
+        return total - w * (x * y), base
+    total = where(x != y, total + w, total)
+    if step == MISMATCHES:
+        return total, base
+    return total, where(magnitude(x) + magnitude(y) > 0.0, base + w, base)
+
+
+@inlined
+def finish(total: Any, base: Any) -> Any:
+    return where(base > 0.0, total / base, total)
+
+
+@inlined
+def look_up(metric: Metric, row: float, column: float) -> float:
+    return at(metric.weights, np.int64(row) * np.int64(metric.p) + np.int64(column))
+
+
+@subroutine
+def pair_key(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: int) -> float:
+    if metric.step == LOOKUP:
+        return look_up(metric, rows[i, 0], targets[t, 0])
+    d = rows.shape[1]
+    total = base = 0.0
+    for j in range(d):
+        x, y = np.float64(at(rows, i * d + j)), np.float64(at(targets, t * d + j))
+        total, base = advance(metric.step, metric.p, total, base, x, y, at(metric.weights, j))
+    return finish(total, base)
+
+
+@inlined
+def _sum_tile(
+    step: int, metric: Metric, tiles: np.ndarray, tile: int, targets: np.ndarray, t: int
+) -> Any:
+    d = targets.shape[1]
+    total = base = splat(0.0)
+    for j in range(d):
+        x, y = widened(load(tiles, tile * d + j)), np.float64(at(targets, t * d + j))
+        total, base = advance(step, metric.p, total, base, x, y, at(metric.weights, j))
+    return total, base
+
+
+@subroutine
+def _other_tile_keys(
+    metric: Metric, tiles: np.ndarray, tile: int, targets: np.ndarray, t: int, spare: np.ndarray
+) -> Any:
+    if metric.step == LOOKUP:
+        for lane in range(TILE):
+            spare[lane] = look_up(metric, at(tiles, tile * TILE + lane), targets[t, 0])
+        return load(spare, 0)
+    total, base = _sum_tile(metric.step, metric, tiles, tile, targets, t)
+    return finish(total, base) if metric.step > MISMATCHES else total
+
+
+@inlined
+def tile_keys(
+    metric: Metric, tiles: np.ndarray, tile: int, targets: np.ndarray, t: int, spare: np.ndarray
+) -> Any:
+    """Return the keys from the rows of `tiles[tile]` to target t. `spare` is TILE floats."""
+    if metric.step == SQUARES:
+        return _sum_tile(np.int64(SQUARES), metric, tiles, tile, targets, t)[0]
+    return _other_tile_keys(metric, tiles, tile, targets, t, spare)
+
+
+@inlined
+def root(value: Any, degree: float) -> Any:
+    if degree == 2.0:
+        return square_root(value)
+    return value if degree == 1.0 else power(value, 1.0 / degree)
+
+
+@subroutine
+def key_beyond(metric: Metric, radius: float, copies: int, key: float) -> float:
+    """Bound the key across a path of one leg of `key` and `copies` legs of key `radius`."""
+    degree = metric.triangle
+    if degree == 0.0:
+        return np.inf
+    length = copies * root(radius + KEY_FLOOR, degree) + root(key + KEY_FLOOR, degree)
+    length *= 1.0 + BOUND_SLACK
+    return length * length if degree == 2.0 else length**degree

@@ -1,0 +1,180 @@
+"""The top-k reduction: shortlist targets by their scores, then rank by reference keys."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from gpuclust.backends.cpu.keys import pair_key
+from gpuclust.backends.cpu.simd import at, bits, load
+from gpuclust.backends.cpu.tiles import (
+    RUN,
+    Targets,
+    aligned,
+    ceiling,
+    fill_scores,
+    load_tile,
+    new_tiles,
+    pick_run,
+)
+from gpuclust.backends.jit import allocating, compiled, inlined, subroutine
+from gpuclust.backends.metric import Metric
+from gpuclust.backends.protocol import TILE
+
+GROUP = 4 * TILE  # rows that share each run of targets while it is in the cache
+TARGET_RUN = 16 * RUN
+_ALL_LANES = (1 << TILE) - 1
+_NOBODY = np.iinfo(np.int64).max
+
+
+class Query(NamedTuple):
+    """Row i leaves out target `first_self` + i; its `keys` and `indices` form a max-heap."""
+
+    rows: np.ndarray
+    targets: Targets
+    metric: Metric
+    first_self: int
+    stride: int  # from one visited run of targets to the next
+    keys: np.ndarray
+    indices: np.ndarray
+
+
+class _Shortlists(NamedTuple):
+    """For each row of a group, the targets that may yet be among its nearest."""
+
+    ceilings: np.ndarray  # (GROUP, count): max-heaps of the lowest ceilings seen
+    limits: np.ndarray  # float32 (GROUP,): their tops; a higher score is out
+    targets: np.ndarray  # (GROUP, capacity)
+    scores: np.ndarray  # float32 (GROUP, capacity)
+    sizes: np.ndarray  # (GROUP,)
+
+
+@allocating
+def _new_shortlists(count: int) -> _Shortlists:
+    capacity = 4 * count + 64
+    return _Shortlists(
+        np.empty((GROUP, count)),
+        np.empty(GROUP, np.float32),
+        np.empty((GROUP, capacity), np.int64),
+        np.empty((GROUP, capacity), np.float32),
+        np.empty(GROUP, np.int64),
+    )
+
+
+@inlined
+def _after(key: float, index: int, other_key: float, other_index: int) -> bool:
+    return (key > other_key) | ((key == other_key) & (index > other_index))
+
+
+@subroutine
+def _replace_top(keys: np.ndarray, indices: np.ndarray, size: int, key: float, index: int) -> None:
+    hole, child = 0, 1
+    while child < size:
+        if child + 1 < size:
+            child += _after(keys[child + 1], indices[child + 1], keys[child], indices[child])
+        if not _after(keys[child], indices[child], key, index):
+            break
+        keys[hole], indices[hole] = keys[child], indices[child]
+        hole, child = child, 2 * child + 1
+    keys[hole], indices[hole] = key, index
+
+
+@inlined
+def _lower_top(heap: np.ndarray, value: float) -> None:
+    hole, child = 0, 1
+    while child < len(heap):
+        if child + 1 < len(heap):
+            child += at(heap, child + 1) > at(heap, child)
+        if at(heap, child) <= value:
+            break
+        heap[hole] = at(heap, child)
+        hole, child = child, 2 * child + 1
+    heap[hole] = value
+
+
+@subroutine
+def _prune(lists: _Shortlists, r: int) -> None:
+    kept = 0
+    for entry in range(lists.sizes[r]):
+        lists.targets[r, kept], score = lists.targets[r, entry], lists.scores[r, entry]
+        lists.scores[r, kept] = score
+        kept += not score > lists.limits[r]
+    lists.sizes[r] = kept
+
+
+@subroutine
+def _recheck(query: Query, i: int, lists: _Shortlists, r: int) -> None:
+    keys, indices = query.keys[i], query.indices[i]
+    for t in lists.targets[r, : lists.sizes[r]]:
+        key = pair_key(query.metric, query.rows, i, query.targets.exact, t)
+        if _after(keys[0], indices[0], key, t):
+            _replace_top(keys, indices, len(keys), key, t)
+    lists.sizes[r] = 0
+
+
+@inlined
+def _shortlist(
+    query: Query, i: int, lists: _Shortlists, r: int, t: int, score: float, bound: float
+) -> None:
+    size, capacity = lists.sizes[r], lists.targets.shape[1]
+    lists.targets[r, size], lists.scores[r, size], lists.sizes[r] = t, score, size + 1
+    if bound < lists.ceilings[r, 0]:
+        _lower_top(lists.ceilings[r], bound)
+        lists.limits[r] = lists.ceilings[r, 0]
+    if size + 1 == capacity:
+        _prune(lists, r)
+        if lists.sizes[r] > capacity // 2:
+            _recheck(query, i, lists, r)
+
+
+@subroutine
+def _sift(query, lists, first_row, tile, live, norms, scores, first, stop) -> None:
+    """Shortlist what one tile's scores for targets `first` to `stop` do not rule out."""
+    for t in range(first, stop):
+        hits = live & ~bits(load(scores, t - first) > load(lists.limits, tile))
+        while hits:
+            lane = trailing_zeros(hits)
+            hits &= hits - 1
+            r = tile * TILE + lane
+            if t != query.first_self + first_row + r:
+                score = at(scores, (t - first) * TILE + lane)
+                bound = ceiling(
+                    query.metric.screen, score, np.float64(at(norms, r)), at(query.targets.norms, t)
+                )
+                _shortlist(query, first_row + r, lists, r, t, score, bound)
+
+
+@subroutine
+def _settle(query: Query, i: int, lists: _Shortlists, r: int) -> None:
+    _prune(lists, r)
+    _recheck(query, i, lists, r)
+    keys, indices = query.keys[i], query.indices[i]
+    for size in range(len(keys) - 1, 0, -1):
+        key, index = keys[size], indices[size]
+        keys[size], indices[size] = keys[0], indices[0]
+        _replace_top(keys, indices, size, key, index)
+
+
+@compiled
+def find_nearest(query: Query, start: int, stop: int) -> None:
+    rows, metric, n_targets = query.rows, query.metric, len(query.targets.exact)
+    tiles, lists = new_tiles(rows, np.int64(GROUP // TILE)), _new_shortlists(query.keys.shape[1])
+    scores = aligned(np.int64(TARGET_RUN * TILE), np.float32)
+    n_runs = -(-n_targets // TARGET_RUN)
+    query.keys[start:stop], query.indices[start:stop] = np.inf, _NOBODY
+    for first_row in range(start, stop, GROUP):
+        n_rows = min(GROUP, stop - first_row)
+        n_tiles = -(-n_rows // TILE)
+        lists.ceilings[:], lists.limits[:], lists.sizes[:] = np.inf, np.inf, 0
+        for tile in range(n_tiles):
+            pick_run(tiles.picks, first_row + tile * TILE, stop)
+            load_tile(rows, metric.screen, tiles, tile)
+        for run in range(n_runs):
+            first = run * query.stride % n_runs * TARGET_RUN
+            last = min(first + TARGET_RUN, n_targets)
+            for tile in range(n_tiles):
+                fill_scores(metric, tiles, tile, query.targets, first, last, scores)
+                live = _ALL_LANES >> max(0, (tile + 1) * TILE - n_rows)
+                _sift(query, lists, first_row, tile, live, tiles.norms, scores, first, last)
+        for r in range(n_rows):
+            _settle(query, first_row + r, lists, r)

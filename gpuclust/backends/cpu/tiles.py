@@ -1,0 +1,173 @@
+"""The tile loop: float32 scores from 32 rows to a run of targets, for any metric."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.cpu.keys import tile_keys
+from gpuclust.backends.cpu.simd import (
+    STRIP,
+    WIDE_REGISTERS,
+    at,
+    load,
+    multiply_add,
+    narrowed,
+    splat,
+    store,
+    transpose_strip,
+    where,
+    widened,
+)
+from gpuclust.backends.jit import allocating, compiled, inlined, subroutine
+from gpuclust.backends.metric import LARGEST_NORM, Metric, Screen
+from gpuclust.backends.protocol import TILE
+
+RUN = 6  # targets are screened in runs of this many, or half as many with narrow registers
+_STRIDE = RUN if WIDE_REGISTERS else RUN // 2
+
+
+class Targets(NamedTuple):
+    """Targets as given and, where there is a screen, in its frame (padded to a whole RUN)."""
+
+    exact: np.ndarray
+    doubled: np.ndarray  # float32: −2 × the scaled point
+    norms: np.ndarray  # float32: its squared norm
+    starts: np.ndarray  # float32: its share of a score before the dot product
+
+
+class Tiles(NamedTuple):
+    """Working memory for some tiles of rows."""
+
+    exact: np.ndarray  # (n_tiles, d, TILE)
+    scaled: np.ndarray  # float32 (n_tiles, d, TILE)
+    norms: np.ndarray  # float32 (n_tiles · TILE,)
+    picks: np.ndarray  # int64 (TILE,): the rows to load next
+    spare: np.ndarray  # float64 (TILE,)
+
+
+@allocating
+def aligned(size: int, dtype: Any) -> np.ndarray:
+    """Allocate on a cache line, since a vector load across two lines costs double."""
+    memory = np.empty(size + 16, dtype)
+    skip = (-np.int64(memory.ctypes.data) & 63) // memory.itemsize
+    return memory[skip : skip + size]
+
+
+@allocating
+def new_tiles(rows: np.ndarray, n_tiles: int) -> Tiles:
+    size = n_tiles * rows.shape[1] * TILE
+    return Tiles(
+        aligned(size, rows.dtype),
+        aligned(size, np.float32),
+        aligned(n_tiles * TILE, np.float32),
+        np.empty(TILE, np.int64),
+        aligned(np.int64(TILE), np.float64),
+    )
+
+
+@compiled
+def _scale_targets(targets: Targets, screen: Screen) -> None:
+    for t in range(len(targets.exact)):
+        point, doubled = targets.exact[t], targets.doubled[t]
+        for j in range(len(point)):
+            doubled[j] = np.float32(-2.0) * np.float32(
+                (point[j] - screen.origin[j]) * screen.gain[j]
+            )
+        norm = 0.0
+        for j in range(len(point)):
+            norm += 0.25 * np.float64(doubled[j]) * doubled[j]
+        if norm <= LARGEST_NORM:
+            targets.norms[t], targets.starts[t] = norm, norm * (1.0 - screen.epsilon)
+        else:
+            targets.norms[t], targets.starts[t] = np.inf, -np.inf
+            doubled[:] = 0.0
+
+
+def prepare_targets(exact: np.ndarray, screen: Screen) -> Targets:
+    padded = -(-len(exact) // RUN) * RUN
+    shape = (padded, exact.shape[1] if screen.epsilon else 0)
+    targets = Targets(exact, np.zeros(shape, np.float32), *np.zeros((2, padded), np.float32))
+    if screen.epsilon:
+        _scale_targets(targets, screen)
+    return targets
+
+
+@inlined
+def pick_run(picks: np.ndarray, first: int, stop: int) -> None:
+    """Pick consecutive rows, repeating the last to fill the tile."""
+    for lane in range(TILE):
+        picks[lane] = min(first + lane, stop - 1)
+
+
+@subroutine
+def gather(rows: np.ndarray, picks: np.ndarray, tile: np.ndarray) -> None:
+    """Copy the picked rows into a flat tile, feature by feature."""
+    d = rows.shape[1]
+    if d >= STRIP:
+        for first in range(0, d, STRIP):
+            transpose_strip(rows, picks, min(first, d - STRIP), tile)
+        return
+    for j in range(d):
+        for lane in range(TILE):
+            tile[j * TILE + lane] = at(rows, picks[lane] * d + j)
+
+
+@subroutine
+def load_tile(rows: np.ndarray, screen: Screen, tiles: Tiles, tile: int) -> None:
+    """Gather the picked rows, and bring them into the screen's frame."""
+    d = rows.shape[1]
+    gather(rows, tiles.picks, tiles.exact[tile * d * TILE :])
+    norms = splat(np.float32(0.0))
+    if screen.epsilon:
+        for j in range(d):
+            x = widened(load(tiles.exact, tile * d + j))
+            scaled = narrowed((x - at(screen.origin, j)) * at(screen.gain, j))
+            store(tiles.scaled, tile * d + j, scaled)
+            norms = multiply_add(scaled, scaled, norms)
+    store(tiles.norms, tile, where(norms <= LARGEST_NORM, norms, np.inf))
+
+
+@subroutine
+def fill_scores(
+    metric: Metric, tiles: Tiles, tile: int, targets: Targets, first: int, stop: int, out: Any
+) -> None:
+    """Write the scores to targets `first` to `stop`, and up to RUN − 1 more, to `out`.
+
+    A row that is too large for the screen scores NaN, which rules nothing out.
+    """
+    screen = metric.screen
+    if not screen.epsilon:
+        for t in range(first, stop):
+            keys = tile_keys(metric, tiles.exact, tile, targets.exact, t, tiles.spare)
+            store(out, t - first, narrowed(keys))
+        return
+    d = targets.doubled.shape[1]
+    y, starts = targets.doubled, targets.starts
+    norms = load(tiles.norms, tile)
+    start = norms - (norms * screen.epsilon + screen.floor)
+    for t in range(first, stop, _STRIDE):
+        s0, s1, s2 = start + starts[t], start + starts[t + 1], start + starts[t + 2]
+        if WIDE_REGISTERS:
+            s3, s4, s5 = start + starts[t + 3], start + starts[t + 4], start + starts[t + 5]
+        for j in range(d):
+            x = load(tiles.scaled, tile * d + j)
+            s0 = multiply_add(x, at(y, t * d + j), s0)
+            s1 = multiply_add(x, at(y, (t + 1) * d + j), s1)
+            s2 = multiply_add(x, at(y, (t + 2) * d + j), s2)
+            if WIDE_REGISTERS:
+                s3 = multiply_add(x, at(y, (t + 3) * d + j), s3)
+                s4 = multiply_add(x, at(y, (t + 4) * d + j), s4)
+                s5 = multiply_add(x, at(y, (t + 5) * d + j), s5)
+        store(out, t - first, s0)
+        store(out, t - first + 1, s1)
+        store(out, t - first + 2, s2)
+        if WIDE_REGISTERS:
+            store(out, t - first + 3, s3)
+            store(out, t - first + 4, s4)
+            store(out, t - first + 5, s5)
+
+
+@inlined
+def ceiling(screen: Screen, score: Any, row_norm: Any, target_norm: Any) -> Any:
+    """Return the most that a pair's scaled key can be, given its score."""
+    return score + 2.0 * (screen.epsilon * (row_norm + target_norm) + screen.floor)

@@ -1,0 +1,80 @@
+"""A metric as the primitives see it, with the constants of its float32 screen.
+
+Primitives compare *keys*: the float64 sum over the features, in order and without fused
+multiply-add, before any root. docs/exactness.md derives the screen's error bound.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any  # an array of the backend in use
+
+# Per-feature steps; kernels/metric.cuh gives them the same numbers.
+SQUARES = 0  # Σ w (x − y)²
+ABSOLUTES = 1  # Σ w |x − y|
+POWERS = 2  # Σ w |x − y|^p
+LARGEST = 3  # max w |x − y|
+PRODUCTS = 4  # −Σ w x y
+MISMATCHES = 5  # Σ w [x ≠ y]
+TANIMOTO = 6  # Σ w [x ≠ y] ÷ Σ w [x ≠ 0 or y ≠ 0]
+LOOKUP = 7  # weights[x · p + y]: points are row and column numbers of a matrix
+
+# A scaled point with a larger squared norm could overflow float32, and is always rechecked.
+LARGEST_NORM = 2.0**100
+# Widens every triangle bound, far beyond the rounding of keys and of float32 scores.
+BOUND_SLACK = 1e-6
+# More than underflow can take from a key.
+KEY_FLOOR = 1e-290
+
+_MAX_SCREENED_FEATURES = 100_000  # keeps second-order terms under 5% of the error bound
+
+
+class Screen(NamedTuple):
+    """Maps a point x to float32((x − origin) · gain), where keys are `scale` times larger.
+
+    A score s of points with squared norms a and b there bounds their key:
+    s ≤ scale · key ≤ s + 2 (epsilon (a + b) + floor). With epsilon = 0 there is no such map,
+    and a score is the key rounded to float32.
+    """
+
+    origin: Array
+    gain: Array
+    scale: float
+    epsilon: float
+    floor: float
+
+
+class Metric(NamedTuple):
+    """The reported distance is (key ÷ divisor)^(1 ÷ root).
+
+    key^(1 ÷ triangle) obeys the triangle inequality; `triangle` is 0 where nothing does.
+    """
+
+    step: int
+    weights: Array
+    p: float
+    divisor: float
+    root: float
+    triangle: float
+    screen: Screen
+
+
+def fit_screen(step: int, weights: np.ndarray, sample: np.ndarray) -> Screen:
+    """Centre a screen on some of the points. A poor sample costs rechecks, never exactness."""
+    n_features = sample.shape[1]
+    if step != SQUARES or n_features > _MAX_SCREENED_FEATURES:
+        return Screen(np.zeros(n_features), np.ones(n_features), 1.0, 0.0, 0.0)
+    sample = sample.astype(np.float64)
+    origin = np.sort(sample, axis=0)[len(sample) // 2]
+    spread = float((np.abs(sample - origin) * np.sqrt(weights)).max())
+    factor = 2.0 ** min(max(10 - math.frexp(spread)[1], -500), 400)
+    underflow = 2.0**-70 + 2.0**-1074 * factor**2 * max(float(weights.max()), 1.0)
+    return Screen(
+        origin=origin,
+        gain=np.sqrt(weights) * factor,
+        scale=factor**2,
+        epsilon=1.05 * (3 * n_features + 16) * 2.0**-24,
+        floor=(n_features + 2) * underflow,
+    )

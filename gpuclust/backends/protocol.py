@@ -1,0 +1,174 @@
+"""The primitives that a backend provides, and the arrays they exchange.
+
+Rows and targets are C-contiguous float32 or float64 matrices on the backend. Every result
+is the one that reference keys give, with ties going to the lowest index.
+"""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from gpuclust.backends.metric import Array, Metric
+
+TILE = 32  # rows in a tile: the lanes of a warp, or of a few SIMD registers
+MAX_CELLS = 512  # kernels/score_moves.cu keeps one key per cell in shared memory
+NONE = -1
+
+
+class BackendError(RuntimeError):
+    """The backend that was asked for cannot run."""
+
+
+class Assignment(NamedTuple):
+    """Per-row state that `assign` updates in place."""
+
+    labels: Array  # int32 (n,), NONE before the first pass
+    margins: Array  # float64 (n,): at least how much farther the runner-up is than the centre
+
+
+class Summing(NamedTuple):
+    """How `assign` turns weight · [row, 1] into two integer limbs per column.
+
+    With v = weight · x · scales[j], the limbs are rint(v) and rint((v − rint(v)) · radix).
+    """
+
+    weights: Array | None  # float64 (n,)
+    scales: Array  # float64 (d + 1,), powers of two
+    radix: float
+
+
+class Tally(NamedTuple):
+    moved: int  # rows whose label changed
+    sums: Array | None  # int64 (k, 2, d + 1): what those rows changed in each cluster's limbs
+
+
+class Layout(NamedTuple):
+    """Rows regrouped into cells around pivots, so that a move can skip whole tiles.
+
+    A cell's last tile is filled up with copies of a row, whose bin is NONE. A row adds 1 to
+    column `bin` of its cluster's statistics, and its `values` to the columns from `n_bins` on.
+    """
+
+    tiles: Array  # (n_tiles, d, TILE)
+    cells: Array  # int32 (n_tiles,), ascending
+    radii: Array  # float64 (n_tiles,): the largest key from a tile's rows to its pivot
+    pivots: Array  # (ceil(n_cells ÷ TILE), d, TILE)
+    bins: Array  # int32 (n_tiles · TILE,)
+    values: Array  # int64 (n_tiles · TILE, n_values)
+    n_bins: int
+
+    @property
+    def width(self) -> int:
+        return self.n_bins + self.values.shape[1]
+
+
+class Standing(NamedTuple):
+    """Each row's two nearest representatives, which `survey` writes in place."""
+
+    slots: Array  # int32 (2, n_tiles · TILE): positions in the list of representatives, or NONE
+    keys: Array  # float64 (2, n_tiles · TILE)
+    reach: Array  # float64 (n_tiles,): a point at a larger key from the pivot wins no row
+
+
+class Moves(NamedTuple):
+    """Edits on the host: move m puts point `points[m, e]` into slot `slots[m, e]`.
+
+    Slot NONE is no edit, and point NONE empties a slot. Slots from k on are spare ones, below
+    k + n_edits. A move names a slot once at most, and leaves some representative.
+    """
+
+    slots: np.ndarray  # int32 (n_moves, n_edits)
+    points: np.ndarray  # int32 (n_moves, n_edits)
+
+
+class Changes(NamedTuple):
+    """Non-zero changes to cluster statistics, on the host, ordered by move and then slot."""
+
+    moves: np.ndarray  # int32 (n_changes,)
+    slots: np.ndarray  # int32 (n_changes,)
+    deltas: np.ndarray  # int64 (n_changes, n_bins + n_values)
+
+
+def scattering_stride(n_runs: int) -> int:
+    """Return a step that visits every run of targets once, far from the one before.
+
+    In their own order, sorted targets would each beat all the earlier ones.
+    """
+    stride = int(0.618 * n_runs) + 1
+    while math.gcd(stride, n_runs) > 1:
+        stride += 1
+    return stride
+
+
+class Backend(Protocol):
+    name: str
+    xp: Any  # the array module: for elementwise work, indexing and order-free reductions
+
+    def put(self, array: Any) -> Array:
+        """Return a C-contiguous array on this backend, without a copy where it is one."""
+
+    def free_bytes(self) -> int:
+        """Return how much memory new arrays may take."""
+
+    def block_rows(self, row_bytes: int) -> int:
+        """Return how many rows a block should hold, when work on a row takes `row_bytes`."""
+
+    def widen(self, rows: Array) -> Array:
+        """Return a float64 copy, denormal values included."""
+
+    def column_range(self, rows: Array) -> np.ndarray:
+        """Return the columns' least and greatest values (2, d); NaN where a column has one."""
+
+    def pairwise(self, rows: Array, targets: Array, metric: Metric, out: Array) -> None:
+        """Write all keys to `out` (n, m)."""
+
+    def paired(self, rows: Array, targets: Array, picks: Array, metric: Metric) -> Array:
+        """Return the key from each row i to target `picks[i]` (int32)."""
+
+    def nearest(
+        self, rows: Array, targets: Array, metric: Metric, count: int, first_self: int | None
+    ) -> tuple[Array, Array]:
+        """Return the keys and indices (n, count) of each row's nearest targets, in order.
+
+        Row i leaves out target `first_self` + i.
+        """
+
+    def assign(
+        self,
+        rows: Array,
+        centres: Array,
+        metric: Metric,
+        assignment: Assignment,
+        drift: Array | None = None,
+        summing: Summing | None = None,
+    ) -> Tally:
+        """Label each row with its nearest centre.
+
+        `drift[c]` bounds what the centres' last move took from the margin of a row of cluster
+        c. A row whose margin stays positive may be skipped.
+        """
+
+    def group_distances(
+        self, rows: Array, own: Array, targets: Array, ends: Array, metric: Metric
+    ) -> Array:
+        """Return each row's total distance to group `own[i]` and least mean to another (2, n).
+
+        Group g is `targets[ends[g − 1]:ends[g]]`, and is summed in that order.
+        """
+
+    def survey(
+        self, layout: Layout, standing: Standing, points: Array, chosen: np.ndarray, metric: Metric
+    ) -> np.ndarray:
+        """Rank the representatives `points[chosen]` (ascending); return their statistics."""
+
+    def score_moves(
+        self,
+        layout: Layout,
+        standing: Standing,
+        points: Array,
+        chosen: np.ndarray,
+        moves: Moves,
+        metric: Metric,
+    ) -> Changes:
+        """Return what each move would change in the statistics of the last survey."""

@@ -1,0 +1,75 @@
+"""Sums of floats as pairs of 64-bit integers, which come out the same in any order."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array
+
+
+def _exact_product(a: Array, b: Array) -> tuple[Array, Array]:
+    """Return a · b and its rounding error, by Dekker's splitting."""
+
+    def halves(x: Array) -> tuple[Array, Array]:
+        spread = x * (2.0**27 + 1.0)
+        high = spread - (spread - x)
+        return high, x - high
+
+    (a1, a2), (b1, b2), product = halves(a), halves(b), a * b
+    return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+class FixedPoint(NamedTuple):
+    """x · scale = high + low ÷ 2^bits, with room for `n_terms` in a sum of either limb."""
+
+    scales: Array
+    bits: int
+
+    @classmethod
+    def fit(cls, magnitudes: Any, n_terms: int) -> "FixedPoint":
+        bits = min(62 - n_terms.bit_length(), 52)
+        return cls(np.ldexp(1.0, np.minimum(bits - np.frexp(magnitudes)[1], 1000)), bits)
+
+    @property
+    def radix(self) -> float:
+        return 2.0**self.bits
+
+    def limbs(self, xp: Any, values: Array) -> tuple[Array, Array]:
+        scaled = values * self.scales
+        high = xp.rint(scaled)
+        return high.astype(np.int64), xp.rint((scaled - high) * self.radix).astype(np.int64)
+
+    def value(self, high: Array, low: Array) -> Array:
+        return self._scaled_value(high, low)[0] / self.scales
+
+    def means(self, sums: Array) -> Array:
+        """Divide limbs (k, 2, d + 1) by their last column, which must not be zero.
+
+        The quotient is corrected in double-double arithmetic, so that the mean of equal rows
+        is that row and its cost is exactly zero.
+        """
+        values, errors = self._scaled_value(sums[:, 0], sums[:, 1])
+        totals, weights = values[:, :-1], values[:, -1:]
+        quotients = totals / weights
+        product, rounding = _exact_product(quotients, weights)
+        remainders = ((totals - product) - rounding) + (errors[:, :-1] - quotients * errors[:, -1:])
+        return (quotients + remainders / weights) * (self.scales[-1] / self.scales[:-1])
+
+    def _scaled_value(self, high: Array, low: Array) -> tuple[Array, Array]:
+        """Return high + low ÷ 2^bits as a float and its rounding error."""
+        high, low = high + (low >> self.bits), low & (2**self.bits - 1)
+        coarse = high.astype(np.float64)
+        fine = (high - coarse.astype(np.int64)) + low / self.radix
+        value = coarse + fine
+        return value, fine - (value - coarse)
+
+
+def exact_sum(xp: Any, parts: Sequence[Array]) -> float:
+    """Sum float64 arrays, with a result that does not depend on how they were cut."""
+    magnitude = max(float(abs(part).max()) for part in parts)
+    if not np.isfinite(magnitude):
+        raise ValueError("A sum overflows float64. Scale the data or the weights down.")
+    form = FixedPoint.fit(magnitude, sum(part.size for part in parts))
+    limbs = np.sum([[int(limb.sum()) for limb in form.limbs(xp, part)] for part in parts], axis=0)
+    return float(form.value(*limbs))

@@ -1,0 +1,67 @@
+"""The metrics' names and parameters, in terms of the backends' per-feature steps."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import metric as steps
+from gpuclust.data import read_weights
+from gpuclust.data.parameters import check_choice, check_number
+
+
+class Formula(NamedTuple):
+    """The fields mean what they do in `backends.Metric`."""
+
+    step: int
+    triangle: float
+    root: float = 1.0
+    divisor: float = 1.0
+    p: float = 0.0
+
+
+FORMULAS = {
+    "euclidean": Formula(steps.SQUARES, triangle=2.0, root=2.0),
+    "sqeuclidean": Formula(steps.SQUARES, triangle=2.0),
+    "manhattan": Formula(steps.ABSOLUTES, triangle=1.0),
+    "minkowski": Formula(steps.POWERS, triangle=0.0),
+    "chebyshev": Formula(steps.LARGEST, triangle=1.0),
+    "cosine": Formula(steps.SQUARES, triangle=2.0, divisor=2.0),  # on rows of length 1
+    "dot": Formula(steps.PRODUCTS, triangle=0.0, divisor=-1.0),
+    "hamming": Formula(steps.MISMATCHES, triangle=1.0),
+    "tanimoto": Formula(steps.TANIMOTO, triangle=0.0),
+    "precomputed": Formula(steps.LOOKUP, triangle=0.0),
+}
+_MINKOWSKI_NAMES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
+_LARGEST_KEY_BITS = 960  # leaves room for sums of keys, and for the bounds made from them
+
+
+def resolve(name: Any, params: Mapping[str, Any], n_features: int) -> tuple[Formula, np.ndarray]:
+    """Return a named metric's formula and feature weights."""
+    formula = FORMULAS[check_choice("metric", name, FORMULAS)]
+    allowed = {"minkowski": ["p", "w"], "precomputed": []}.get(name, ["w"])
+    for unknown in set(params) - set(allowed):
+        raise ValueError(
+            f"The {name} metric has no parameter {unknown!r}; "
+            f"it takes {' and '.join(allowed) or 'none'}."
+        )
+    w = params.get("w")
+    if w is not None and np.shape(w) != (n_features,):
+        raise ValueError(f"w needs one weight for each of {n_features} columns; got {np.shape(w)}.")
+    weights = np.ones(n_features) if w is None else read_weights(w, n_features, "w")
+    if name == "hamming":
+        formula = formula._replace(divisor=float(np.cumsum(weights)[-1]))
+    if name == "minkowski":
+        p = params.get("p", 2.0)
+        p = math.inf if p == math.inf else check_number("p", p, 0, strict=True)
+        general = Formula(steps.POWERS, triangle=p if p > 1 else 0.0, root=p, p=p)
+        formula = FORMULAS[_MINKOWSKI_NAMES[p]] if p in _MINKOWSKI_NAMES else general
+    return formula, weights
+
+
+def overflowing_columns(formula: Formula, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the columns whose values, of at most these sizes, could make a key overflow."""
+    degree = {steps.SQUARES: 2, steps.PRODUCTS: 2, steps.POWERS: formula.p}.get(formula.step, 1)
+    bits = degree * (np.log2(sizes) + 1) + np.log2(np.maximum(weights, 1.0))
+    return np.flatnonzero(bits > _LARGEST_KEY_BITS)

@@ -1,0 +1,59 @@
+"""Distances that the user supplies: a precomputed matrix, or a Python function."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from gpuclust.backends import select
+from gpuclust.data import Rows, read_rows, to_host
+from gpuclust.scheduler import check_memory
+
+_ROUNDING = 1e-5  # of the largest entry: what float32 arithmetic may leave behind
+_DIAGONAL_ROUNDING = 1e-3  # the root of such an error, since a diagonal is often a root of it
+_STRIPE = 256  # rows compared with their columns at once
+
+
+def tabulate(function: Callable[..., float], params: Mapping[str, Any], X: Rows, Y: Rows) -> Rows:
+    """Call a metric for every pair of rows."""
+    n, m = X.shape[0], Y.shape[0]
+    check_memory(
+        select("numpy"),
+        8 * n * m,
+        f"A callable metric's {n:,} × {m:,} matrix",
+        "A metric given by name needs no matrix.",
+    )
+    left, right = (to_host(rows.values).astype(np.float64) for rows in (X, Y))
+    return read_rows(cdist(left, right, function, **params), "The callable metric's matrix")
+
+
+def check_non_negative(matrix: Rows) -> None:
+    for j in np.flatnonzero(matrix.least < 0)[:1].tolist():
+        raise ValueError(
+            f"Negative values in data: {matrix.title} has a distance of {matrix.least[j]:g} "
+            f"at row {int(matrix.values[:, j].argmin())}, column {j}."
+        )
+
+
+def check_square(matrix: Rows) -> None:
+    """Refuse what cannot be the distances among one set of rows."""
+    values, (n, m), largest = matrix.values, matrix.shape, matrix.greatest.max()
+    if n != m:
+        raise ValueError(f"A precomputed matrix must be square; {matrix.title} is {n} × {m}.")
+    for start in range(0, n, _STRIPE):
+        stripe = slice(start, start + _STRIPE)
+        gaps = abs(values[stripe, start:] - values[start:, stripe].T)
+        if float(gaps.max()) > _ROUNDING * largest:
+            i, j = (start + index for index in divmod(int(gaps.argmax()), n - start))
+            raise ValueError(
+                f"A precomputed matrix must be symmetric, with both halves filled: {matrix.title} "
+                f"has {float(values[i, j]):g} at ({i}, {j}) and {float(values[j, i]):g} at ({j}, {i})."
+            )
+    diagonal = to_host(values.ravel()[:: n + 1])
+    if diagonal.max() > _DIAGONAL_ROUNDING * largest:
+        i = int(diagonal.argmax())
+        raise ValueError(
+            f"A precomputed matrix must hold distances, not similarities: {matrix.title} "
+            f"has {diagonal[i]:g} on its diagonal at row {i}."
+        )

@@ -1,0 +1,113 @@
+"""All distances, the nearest rows, and the nearest centre."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array, select
+from gpuclust.backends.arrays import on_device
+from gpuclust.backends.protocol import NONE, Assignment
+from gpuclust.data import Rows, read_rows
+from gpuclust.data.parameters import check_count
+from gpuclust.distances.space import Space, open_space
+from gpuclust.scheduler import Block, check_memory
+
+
+def _read_pair(X: Any, Y: Any, metric: Any) -> tuple[Rows, Rows | None]:
+    if Y is not None and isinstance(metric, str) and metric == "precomputed":
+        raise ValueError("With metric='precomputed', X is the matrix and Y must be None.")
+    rows = read_rows(X)
+    return rows, None if Y is None else read_rows(Y, "Y", rows.names)
+
+
+def _merged(metric_params: Mapping[str, Any] | None, params: dict[str, Any]) -> dict[str, Any]:
+    return {**(metric_params or {}), **params}
+
+
+def _results(
+    rows: Rows, width: int, dtypes: list[type], what: str, alternative: str
+) -> list[Array]:
+    """Allocate an array (n, width) of each 8-byte type, where the input lives."""
+    home = select("cuda" if on_device(rows.values) else "numpy", rows.values)
+    n = rows.shape[0]
+    check_memory(home, 8 * n * width * len(dtypes), f"{what} ({n:,} × {width:,})", alternative)
+    return [home.xp.empty((n, width), dtype) for dtype in dtypes]
+
+
+def pairwise_distances(
+    X: Any,
+    Y: Any = None,
+    metric: Any = "euclidean",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    **params: Any,
+) -> Array:
+    """Return the float64 distances (n, m) from the rows of X to those of Y, or of X itself.
+
+    The metric's `p` and `w` may be given as keywords or in `metric_params`.
+    """
+    rows, others = _read_pair(X, Y, metric)
+    m = (others or rows).shape[0]
+    with open_space(rows, others, metric, _merged(metric_params, params), backend, m) as space:
+        alternative = "Use nearest(), or ask for a slice of the rows at a time."
+        (out,) = _results(rows, m, [np.float64], "The distance matrix", alternative)
+        targets, xp = space.embed(space.targets), space.backend.xp
+        for block in space.blocks(8 * m):
+            in_place = isinstance(out, xp.ndarray)
+            keys = out[block.span] if in_place else xp.empty((len(block), m), np.float64)
+            space.backend.pairwise(block.rows, targets, space.metric, keys)
+            space.finish(keys)
+            if not in_place:
+                out[block.span] = rows.alike(keys)
+    return out
+
+
+def nearest(
+    X: Any,
+    Y: Any = None,
+    n_neighbors: int = 1,
+    metric: Any = "euclidean",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    verbose: bool = False,
+    **params: Any,
+) -> tuple[Array, Array]:
+    """Return the distances and indices (n, n_neighbors) of the rows of Y nearest to each of X.
+
+    Without Y, neighbours come from X, and each row leaves out itself but not its duplicates.
+    Neighbours are ordered by distance and then by index; for `dot`, by falling product.
+    """
+    rows, others = _read_pair(X, Y, metric)
+    count, m = check_count("n_neighbors", n_neighbors), (others or rows).shape[0]
+    if count > (available := m - (others is None)):
+        raise ValueError(f"n_neighbors={count} is more than the {available} rows to choose from.")
+    with open_space(rows, others, metric, _merged(metric_params, params), backend, m) as space:
+        distances, indices = _results(
+            rows, count, [np.float64, np.int64], "The table of neighbours", "Ask for fewer."
+        )
+        targets = space.embed(space.targets)
+
+        def search(block: Block) -> None:
+            first_self = block.span.start if others is None else None
+            points = targets[block.span] if others is None else block.rows
+            keys, found = space.backend.nearest(points, targets, space.metric, count, first_self)
+            distances[block.span] = rows.alike(space.finish(keys))
+            indices[block.span] = rows.alike(found)
+
+        space.blocks(16 * count).map(search, "Neighbours", verbose)
+    return distances, indices
+
+
+def new_assignment(space: Space, n_rows: int) -> Assignment:
+    xp = space.backend.xp
+    return Assignment(xp.full(n_rows, NONE, np.int32), xp.empty(n_rows, np.float64))
+
+
+def nearest_centres(space: Space, rows: Array, centres: Array) -> Array:
+    """Return the label (int32) of each embedded row among embedded centres."""
+    assignment = new_assignment(space, len(rows))
+    space.backend.assign(rows, centres, space.metric, assignment)
+    return assignment.labels

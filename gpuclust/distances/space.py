@@ -1,0 +1,152 @@
+"""A metric bound to data and to a backend: all that an algorithm knows about distances."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend, Metric, using
+from gpuclust.backends.metric import fit_screen
+from gpuclust.data import Rows, to_host
+from gpuclust.distances import catalogue, matrices
+from gpuclust.scheduler import Blocks, check_memory
+
+_SCREEN_SAMPLE = 33
+
+
+@dataclass(frozen=True)
+class Space:
+    """`rows` and `targets` are points as they were given; primitives take them `embed`ded.
+
+    With a matrix of distances, a point is its row or column number there.
+    """
+
+    backend: Backend
+    metric: Metric
+    rows: Array
+    targets: Array
+    on_sphere: bool
+
+    def embed(self, points: Array) -> Array:
+        points = self.backend.put(points)
+        return self._unit_rows(points) if self.on_sphere else points
+
+    def blocks(self, row_bytes: int, resident: bool = False) -> Blocks:
+        working = 16 * self.rows.shape[1] if self.on_sphere else 0
+        return Blocks(self.backend, self.rows, self.embed, row_bytes + working, resident)
+
+    def keys_to(self, points: Array, target: Array) -> Array:
+        """Return the key from each embedded point to one embedded target."""
+        picks = self.backend.xp.zeros(len(points), np.int32)
+        return self.backend.paired(points, target[None], picks, self.metric)
+
+    def finish(self, keys: Array) -> Array:
+        """Turn keys into distances, in place."""
+        if self.metric.divisor != 1:
+            keys /= self.metric.divisor
+            keys += 0.0  # so that a dot product of zero is not −0
+        if self.metric.root == 2:
+            self.backend.xp.sqrt(keys, out=keys)
+        elif self.metric.root != 1:
+            keys **= 1.0 / self.metric.root
+        return keys
+
+    def _unit_rows(self, points: Array) -> Array:
+        xp, points = self.backend.xp, self.backend.widen(points)
+        if not self.metric.weights.all():
+            points *= self.metric.weights > 0
+        points /= abs(points).max(axis=1, keepdims=True)  # so that no square under- or overflows
+        points /= xp.sqrt(self.keys_to(points, xp.zeros(points.shape[1])))[:, None]
+        return points
+
+
+def _refuse_zero_rows(rows: Rows, weights: np.ndarray) -> None:
+    counted = rows.values if weights.all() else rows.values[:, np.flatnonzero(weights)]
+    has_direction = counted.any(axis=1)
+    if not has_direction.all():
+        raise ValueError(
+            f"Row {int(has_direction.argmin())} of {rows.title} is zero, so it has no direction "
+            "for the cosine metric."
+        )
+
+
+def _refuse_overflow(rows: Rows, formula: catalogue.Formula, weights: np.ndarray) -> None:
+    for j in catalogue.overflowing_columns(formula, weights, rows.magnitudes)[:1]:
+        raise ValueError(
+            f"In {rows.title}, {rows.column(j)} reaches {rows.magnitudes[j]:g}, at which this "
+            "metric would overflow float64. Scale the data down."
+        )
+
+
+def _bind(
+    backend: Backend, formula: catalogue.Formula, weights: Array, sample: np.ndarray
+) -> Metric:
+    screen = fit_screen(formula.step, weights, sample)
+    screen = screen._replace(origin=backend.put(screen.origin), gain=backend.put(screen.gain))
+    return Metric(weights=backend.put(weights), screen=screen, **formula._asdict())
+
+
+def _matrix_space(backend: Backend, matrix: Rows, params: Mapping[str, Any]) -> Space:
+    (n, m), (formula, _) = matrix.shape, catalogue.resolve("precomputed", params, 1)
+    matrices.check_non_negative(matrix)
+    check_memory(
+        backend,
+        8 * n * m if backend.name == "cuda" or matrix.values.dtype != np.float64 else 0,
+        f"A float64 copy of the {n:,} × {m:,} matrix",
+        "A metric given by name needs no matrix.",
+    )
+    table = backend.put(matrix.values)
+    table = table.view() if table.dtype == np.float64 else backend.widen(table)
+    rows, targets = (np.arange(size, dtype=np.float64)[:, None] for size in (n, m))
+    metric = _bind(backend, formula._replace(p=float(m)), table.ravel(), rows[:1])
+    return Space(backend, metric, rows, targets, on_sphere=False)
+
+
+def _vector_space(
+    backend: Backend, X: Rows, Y: Rows, name: str, params: Mapping[str, Any]
+) -> Space:
+    formula, weights = catalogue.resolve(name, params, X.shape[1])
+    for rows in (X,) if Y is X else (X, Y):
+        if name == "cosine":
+            _refuse_zero_rows(rows, weights)
+        else:
+            _refuse_overflow(rows, formula, weights)
+    sample = Y.values[:: -(-Y.shape[0] // _SCREEN_SAMPLE)]
+    metric = _bind(backend, formula, weights, to_host(sample))
+    if name == "cosine":
+        directions = Space(backend, metric, sample, sample, on_sphere=True).embed(sample)
+        metric = _bind(backend, formula, weights, to_host(directions))
+    return Space(backend, metric, X.values, Y.values, on_sphere=name == "cosine")
+
+
+@contextlib.contextmanager
+def open_space(
+    X: Rows,
+    Y: Rows | None,
+    metric: Any,
+    params: Mapping[str, Any] | None,
+    backend: str,
+    visits: float,
+) -> Iterator[Space]:
+    """Measure from X to Y, or within X. `visits` is about how many keys each row will need.
+
+    With `precomputed`, X is the matrix, and any Y says only that it need not be square.
+    """
+    if not isinstance(params, Mapping | None):
+        raise ValueError(f"metric_params must be a dict or None; got {params!r}.")
+    params = params or {}
+    is_matrix = isinstance(metric, str) and metric == "precomputed"
+    if Y is not None and not is_matrix and Y.shape[1] != X.shape[1]:
+        raise ValueError(f"{X.title} has {X.shape[1]} columns, and {Y.title} has {Y.shape[1]}.")
+    if is_matrix and Y is None:
+        matrices.check_square(X)
+    work = visits * X.shape[0] * (1 if is_matrix else X.shape[1])
+    with using(backend, X.values, work) as chosen:
+        if callable(metric):
+            yield _matrix_space(chosen, matrices.tabulate(metric, params, X, Y or X), {})
+        elif is_matrix:
+            yield _matrix_space(chosen, X, params)
+        else:
+            yield _vector_space(chosen, X, Y or X, metric, params)

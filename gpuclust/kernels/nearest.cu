@@ -1,0 +1,76 @@
+// The top-k reduction. Threads flag the scores that a row's current k-th key does not rule out;
+// one thread per row then rechecks those, and keeps the row's results as a max-heap.
+#include "tile.cuh"
+
+struct Heap {
+    double* keys;
+    i64* indices;
+
+    DEVICE void replace_top(int size, double key, i64 index) {
+        int hole = 0;
+        for (int child = 1; child < size; hole = child, child = 2 * child + 1) {
+            if (child + 1 < size) {
+                child += behind(keys[child + 1], indices[child + 1], keys[child], indices[child]);
+            }
+            if (!behind(keys[child], indices[child], key, index)) break;
+            keys[hole] = keys[child], indices[hole] = indices[child];
+        }
+        keys[hole] = key, indices[hole] = index;
+    }
+
+    DEVICE void sort(int size) {
+        while (--size > 0) {
+            const double key = keys[size];
+            const i64 index = indices[size];
+            keys[size] = keys[0], indices[size] = indices[0];
+            replace_top(size, key, index);
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS) nearest(
+    const ROW* __restrict__ rows, i64 n, const TARGET* __restrict__ targets, i64 m,
+    const double* __restrict__ weights, double p, int d,
+    const double* __restrict__ origin, const double* __restrict__ gain, float epsilon, float floor,
+    const float* __restrict__ doubled, const float* __restrict__ norms,
+    const float* __restrict__ starts, double scale,
+    i64 first_self, i64 stride,  // from one visited tile of targets to the next
+    int count, double* keys, i64* indices) {
+    __shared__ Staging staging;
+    __shared__ float limits[TILE_ROWS];
+    __shared__ u64 flags[TILE_ROWS];
+    Tile tile{staging, rows, n, targets, m, {weights, p, d},
+              {origin, gain, epsilon, floor, doubled, norms, starts}};
+    const i64 i = tile.first_row() + threadIdx.x;
+    const bool has_row = threadIdx.x < TILE_ROWS && i < n;
+    Heap heap{keys + i * count, indices + i * count};
+    for (int e = 0; has_row && e < count; ++e) heap.keys[e] = infinity(), heap.indices[e] = m;
+    if (threadIdx.x < TILE_ROWS) limits[threadIdx.x] = float_infinity(), flags[threadIdx.x] = 0;
+
+    const i64 n_tiles = (m + TILE_TARGETS - 1) / TILE_TARGETS;
+    for (i64 visit = 0; visit < n_tiles; ++visit) {
+        const i64 first = visit * stride % n_tiles * TILE_TARGETS;
+        Value scores[OWN_ROWS][OWN_TARGETS];
+        tile.compute(first, scores);
+#pragma unroll
+        for (int a = 0; a < OWN_ROWS; ++a) {
+            unsigned hits = 0;
+#pragma unroll
+            for (int b = 0; b < OWN_TARGETS; ++b) {
+                hits |= (unsigned)!((float)scores[a][b] > limits[tile.row(a)]) << b;
+            }
+            if (hits) atomicOr(&flags[tile.row(a)], (u64)hits << tile.target(0));
+        }
+        __syncthreads();  // flagged
+        if (!has_row || !flags[threadIdx.x]) continue;
+        for (u64 hits = flags[threadIdx.x]; hits; hits &= hits - 1) {
+            const i64 t = first + __ffsll(hits) - 1;
+            if (t >= m || t == first_self + i) continue;
+            const double key = tile.key(i, t);
+            if (behind(heap.keys[0], heap.indices[0], key, t)) heap.replace_top(count, key, t);
+        }
+        flags[threadIdx.x] = 0;
+        limits[threadIdx.x] = (float)(heap.keys[0] * scale);
+    }
+    if (has_row) heap.sort(count);
+}

@@ -1,0 +1,183 @@
+"""The KMeans estimator."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from gpuclust.backends import Array
+from gpuclust.base import CentreClusterer
+from gpuclust.data import Rows, read_rows, read_weights, to_host
+from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
+from gpuclust.distances import pairwise_distances
+from gpuclust.partition import seeding
+from gpuclust.partition.lloyd import Lloyd
+from gpuclust.partition.weighted import WeightedRows
+from gpuclust.scheduler import drive
+
+_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
+_SEEDINGS = {"k-means++": seeding.plus_plus, "random": seeding.random_rows}
+_TYPICAL_PASSES = 30
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, CentreClusterer):
+    """Lloyd's k-means, with exact labels and the same result on every backend.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of clusters.
+    init : "k-means++", "random", array (n_clusters, n_features) or callable
+        How centres start.
+    n_init : int or "auto"
+        Starts to try; "auto" is 10 for random starts and 1 otherwise.
+    max_iter : int
+        The most iterations of one start.
+    tol : float
+        Stop when the centres' squared moves sum to at most this times the mean variance.
+    center : "auto", "mean" or "median"
+        What a centre is; "auto" is the median for manhattan and the mean otherwise.
+    metric : "euclidean", "manhattan" or "cosine"
+        The distance between rows.
+    metric_params : dict or None
+        The feature weights `w`.
+    random_state : int, RandomState, Generator or None
+        The seed.
+    backend : "auto", "cuda" or "numpy"
+        Where to run.
+    verbose : bool
+        Show progress bars.
+
+    Attributes
+    ----------
+    cluster_centers_ : float64 array (n_clusters, n_features)
+    labels_ : int32 array (n_samples,)
+    inertia_ : float
+        The weighted sum of squared Euclidean distances, or of manhattan or cosine distances.
+    n_iter_ : int
+    backend_ : str
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        center: str = "auto",
+        metric: str = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+        backend: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.center = center
+        self.metric = metric
+        self.metric_params = metric_params
+        self.random_state = random_state
+        self.backend = backend
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster X (n_samples, n_features); y is ignored."""
+        rows, tol = read_rows(X), check_number("tol", self.tol, 0)
+        weights = self._weights(rows, sample_weight)
+        k, max_iter = self._checked_k(rows, weights), check_count("max_iter", self.max_iter)
+        use_medians, given = self._uses_medians(), self._given_centres(self.init, rows)
+        with self._space(rows, given, _TYPICAL_PASSES * k) as space:
+            data = WeightedRows(space, weights)
+            lloyd = Lloyd(data, rows.magnitudes, tol, use_medians)
+            best = None
+            for centres in self._starts(rows, data, given):
+                state = drive(lloyd.step, lloyd.start(centres), max_iter, "KMeans", self.verbose)
+                if state.moved != 0:
+                    state = lloyd.assign(state)
+                inertia = data.total(lloyd.keys(state)) / space.metric.divisor
+                if best is None or inertia < best[0]:
+                    best = inertia, state, lloyd.labels()
+            assert best is not None
+            self.inertia_, state, labels = best
+            self.labels_, self.cluster_centers_ = rows.alike(labels), to_host(state.centres)
+            self.n_iter_, self.backend_ = state.n_iter, space.backend.name
+            found = int(lloyd.occupied(state).sum())
+        self._note_columns(rows)
+        if found < k:
+            message = f"X has only {found} distinct rows, so {k - found} of {k} clusters are empty."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Return the distances (n_samples, n_clusters) to the centres."""
+        values = self._read_new_rows(X).values
+        return pairwise_distances(
+            values,
+            self.cluster_centers_,
+            self.metric,
+            metric_params=self.metric_params,
+            backend=self.backend,
+        )
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the inertia of X, negated."""
+        rows = self._read_new_rows(X)
+        with self._space_to_centres(rows) as space:
+            data = WeightedRows(space, self._weights(rows, sample_weight), resident=False)
+            return (
+                -data.total(data.keys_to_nearest(space.embed(space.targets))) / space.metric.divisor
+            )
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _weights(self, rows: Rows, weights: Any) -> np.ndarray | None:
+        return None if weights is None else read_weights(weights, rows.shape[0], "sample_weight")
+
+    def _checked_k(self, rows: Rows, weights: np.ndarray | None) -> int:
+        k = check_count("n_clusters", self.n_clusters)
+        if k > rows.shape[0]:
+            raise ValueError(f"n_clusters={k} is more than the rows (n_samples={rows.shape[0]}).")
+        if weights is not None and k > (count := np.count_nonzero(weights)):
+            raise ValueError(f"n_clusters={k} is more than the {count} rows of non-zero weight.")
+        return k
+
+    def _uses_medians(self) -> bool:
+        metric = check_choice("metric", self.metric, _METRICS)
+        center = check_choice("center", self.center, ("auto", "mean", "median"))
+        if center == "median" and metric != "manhattan":
+            raise ValueError(f"center='median' needs metric='manhattan'; got {metric!r}.")
+        return metric == "manhattan" and center != "mean"
+
+    def _given_centres(self, init: Any, rows: Rows) -> Rows | None:
+        if isinstance(init, str):
+            check_choice("init", init, _SEEDINGS)
+        if isinstance(init, str) or callable(init):
+            return None
+        given, shape = read_rows(init, "init", rows.names), (self.n_clusters, rows.shape[1])
+        if given.shape != shape:
+            raise ValueError(f"init must have the shape {shape}; got {given.shape}.")
+        return given
+
+    def _starts(self, rows: Rows, data: WeightedRows, given: Rows | None) -> Iterator[Array]:
+        backend, rng = data.space.backend, make_generator(self.random_state)
+        usual = 1 if given or self.init == "k-means++" else 10
+        n_init = usual if self.n_init == "auto" else check_count("n_init", self.n_init)
+        for _ in range(1 if given else n_init):
+            if callable(self.init):
+                legacy = np.random.RandomState(rng.integers(2**32))
+                centres = np.asarray(self.init(rows.values, self.n_clusters, random_state=legacy))
+                given = self._given_centres(centres, rows)
+            if given:
+                yield backend.widen(data.space.embed(given.values))
+            else:
+                yield _SEEDINGS[self.init](data, self.n_clusters, rng)

@@ -1,0 +1,69 @@
+"""Starting centres: random rows, or greedy k-means++ on a sample that stands for all rows."""
+
+import math
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.distances import Space
+from gpuclust.partition.weighted import WeightedRows, whole_factor, whole_numbers
+
+_SAMPLE_PER_CENTRE = 32
+_LEAST_SAMPLE = 4096
+_MOST_TRIALS = 24
+
+
+def random_rows(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
+    """Return k different rows, drawn by weight."""
+    weights = data.host_weights
+    chances = None if weights is None else weights / weights.sum()
+    return data.take(rng.choice(data.blocks.n_rows, k, replace=False, p=chances))
+
+
+def _sample(
+    data: WeightedRows, k: int, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw half by weight and half by cost, so that a small, far cluster is not missed."""
+    keys = data.keys_to_nearest(random_rows(data, k, rng))
+    mean = data.total(keys) / data.total_weight or 1.0
+    return data.draw([part / mean + 1.0 for part in keys], size, rng)
+
+
+def _greedy_choice(
+    space: Space, points: Array, weights: np.ndarray, k: int, trials: int, rng: np.random.Generator
+) -> list[int]:
+    """Each centre is the best of `trials` points, drawn in proportion to their present cost."""
+    backend, xp, n = space.backend, space.backend.xp, len(points)
+    chosen = [int(rng.choice(n, p=weights / weights.sum()))]
+    weights = backend.put(weights / weights.max())
+    least = space.keys_to(points, points[chosen[0]])
+    keys = xp.empty((n, trials), np.float64)
+    while len(chosen) < k:
+        costs = least * weights
+        largest = float(costs.max())
+        if largest == 0:  # fewer distinct points than centres
+            return chosen + chosen[-1:] * (k - len(chosen))
+        running = xp.cumsum(whole_numbers(xp, costs, largest, n))
+        marks = backend.put(rng.integers(int(running[-1]), size=trials))
+        candidates = xp.searchsorted(running, marks, side="right")
+        backend.pairwise(points, points[candidates], space.metric, keys)
+        xp.minimum(keys, least[:, None], out=keys)
+        factors = weights * whole_factor(largest, n)
+        best = int((keys * factors[:, None]).astype(np.int64).sum(axis=0).argmin())
+        least = keys[:, best].copy()
+        chosen.append(int(candidates[best]))
+    return chosen
+
+
+def plus_plus(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
+    n, size = data.blocks.n_rows, max(_LEAST_SAMPLE, _SAMPLE_PER_CENTRE * k)
+    if n > size:
+        rows, weights = _sample(data, k, size, rng)
+    else:
+        weights = np.ones(n) if data.host_weights is None else data.host_weights
+        rows, weights = np.flatnonzero(weights), weights[weights > 0]
+    # What sampling saves is spent on more trials, which miss fewer clusters.
+    usual = 2 + int(math.log(k))
+    trials = max(usual, min(usual * n // len(rows), _MOST_TRIALS))
+    chosen = _greedy_choice(data.space, data.blocks.take(rows), weights, k, trials, rng)
+    return data.take(rows[chosen])
