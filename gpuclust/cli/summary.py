@@ -1,0 +1,84 @@
+"""The summary that `gpuclust fit` prints."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from gpuclust.cli.clusters import CENTER_PREFIX
+from gpuclust.cli.terminal import console, printable
+from gpuclust.files.table import listing
+
+_MOST_CLUSTERS = 20
+_MOST_COLUMNS = 12
+_LONGEST_TEXT = 30
+_SCORE_TITLES = {
+    "training_purity": "Purity on the training rows",
+    "sampled_silhouette": "Silhouette of a sample of the rows",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def _shown(name: str, value: Any) -> str:
+    if name in ("purity", "training_purity"):
+        return f"{value:.1%}"
+    if isinstance(value, float | np.floating):
+        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e12 else f"{value:.4g}"
+    if isinstance(value, int | np.integer) and name != "majority_class":
+        return f"{value:,}"
+    text = printable(value)
+    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+
+
+def _table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for name in names:
+        side: Any = "left" if name == "majority_class" else "right"
+        table.add_column(printable(name).replace("_", "\n", 1), justify=side, overflow="fold")
+    for row in np.argsort(-clusters["size"], kind="stable")[:_MOST_CLUSTERS]:
+        table.add_row(*(_shown(name, clusters[name][row]) for name in names))
+    return table
+
+
+def _cluster_table(out: Console, clusters: dict[str, np.ndarray]) -> Table:
+    """The largest clusters, with their centres if those fit on a line."""
+    if len(clusters) <= _MOST_COLUMNS:
+        table = _table(clusters, list(clusters))
+        if out.measure(table).maximum < out.width:
+            return table
+    return _table(clusters, [name for name in clusters if not name.startswith(CENTER_PREFIX)])
+
+
+def _input_lines(summary: dict[str, Any]) -> list[str]:
+    columns = summary["columns"]
+    facts = [counted(summary["n_rows"], "row"), counted(len(columns["features"]), "feature")]
+    if columns["label"]:
+        facts.append(f"labels from {summary['label_file'] or listing(columns['label'])}")
+    facts.append(f"{summary['scale']} scaling" if summary["scale"] else "not scaled")
+    left_out = [f"Left out: {listing(list(columns['left_out']))}"] if columns["left_out"] else []
+    return [f"Read {', '.join(facts)}", *left_out]
+
+
+def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folder: Path) -> None:
+    out = console()
+    for line in _input_lines(summary):
+        out.print(printable(line))
+    out.print(
+        f"{summary['algorithm']} found {counted(summary['n_clusters'], 'cluster')} in "
+        f"{summary['seconds']['fit']:.2f} s (backend {summary['backend']}, seed {summary['seed']})",
+        style="bold",
+    )
+    out.line()
+    out.print(_cluster_table(out, clusters), soft_wrap=False)
+    out.line()
+    if summary["n_clusters"] > _MOST_CLUSTERS:
+        out.print(f"These are the {_MOST_CLUSTERS} largest; clusters.csv has them all.")
+    for name, value in summary["scores"].items():
+        out.print(f"{_SCORE_TITLES.get(name, name.capitalize())}: {_shown(name, value)}")
+    out.print(printable(f"Wrote {', '.join(summary['files'])} to {folder}"))
