@@ -50,13 +50,13 @@ class CentreClusterer(Estimator):
     metric_params: Mapping[str, Any] | None
     backend: str
     verbose: Any
-    cluster_centers_: np.ndarray
+    cluster_centers_: Any
 
     def predict(self, X: Any) -> Array:
         """Return the number of each row's cluster; a tie goes to the lower number."""
         rows = self._read_new_rows(X)
         with self._space_to_centres(rows) as space:
-            centres, blocks = self._embedded_centres(space), space.blocks(12)
+            centres, blocks = space.embed(space.targets), space.blocks(12)
             parts = blocks.map(lambda block: nearest_centres(space, block.rows, centres))
             return rows.alike(blocks.join(parts))
 
@@ -68,6 +68,3 @@ class CentreClusterer(Estimator):
     def _space_to_centres(self, rows: Rows) -> AbstractContextManager[Space]:
         centres = read_rows(self.cluster_centers_, "cluster_centers_")
         return self._space(rows, centres, centres.shape[0])
-
-    def _embedded_centres(self, space: Space) -> Array:
-        return space.embed(space.targets)

@@ -1,0 +1,220 @@
+"""The CLEVER estimator."""
+
+import math
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.utils import Tags
+
+from gpuclust.backends import Array
+from gpuclust.base import CentreClusterer
+from gpuclust.data import Rows, read_rows, to_host
+from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
+from gpuclust.distances import Space
+from gpuclust.scheduler import drive
+from gpuclust.supervised.judge import Judge, Solution, appoint
+from gpuclust.supervised.objective import Objective, read_objective
+from gpuclust.supervised.schedule import Schedule, plan, stratified_sample
+from gpuclust.supervised.search import Search, State
+
+_CLASS_ATTRIBUTES = ("classes_", "cluster_classes_", "cluster_purities_")
+
+
+class CLEVER(ClusterMixin, CentreClusterer):
+    """Supervised clustering: searches for the representative rows that maximise a fitness.
+
+    Every row joins its nearest representative, and the search finds their number itself.
+
+    Parameters
+    ----------
+    fitness : str, function or Fitness
+        For classes: "purity", "penalized" or "region_purity". For a numeric y: "hotspot",
+        "coldspot", "variance" or, for two columns, "correlation". A function takes a table of
+        class counts (n_clusters, n_classes) and returns each cluster's reward.
+    beta : float or None
+        How much large clusters are preferred; 1.05 by default, and 0.1 for "penalized".
+    threshold : float or None
+        What a region's purity, mean, variance ratio or correlation must pass to be rewarded.
+    eta : float
+        The power of a region's distance beyond the threshold.
+    max_clusters : int or "auto"
+        The most clusters; "auto" is max(2 · classes, min(2√rows, 1024)).
+    search : "anneal" or "climb"
+        Simulated annealing, or the published randomised hill climbing.
+    effort : float
+        Scales the length of the search.
+    n_initial : int or None
+        The random representatives to start from; by default half of the most allowed.
+    neighborhood_size : int
+        For "climb": the most moves that make one neighbour.
+    sampling_rate : int or None
+        For "climb": the neighbours drawn at each step; by default from the effort.
+    resampling_rate : int or None
+        For "climb": the neighbours drawn before giving up; by default 8 times as many.
+    metric : str or function
+        The distance between rows, or "precomputed".
+    metric_params : dict or None
+        The Minkowski power `p` and the feature weights `w`.
+    random_state : int, RandomState, Generator or None
+        The seed.
+    backend : "auto", "cuda" or "numpy"
+        Where to run.
+    verbose : bool
+        Show progress bars.
+
+    Attributes
+    ----------
+    labels_ : int32 array (n_samples,)
+    representative_indices_ : array (n_clusters,), ascending
+    cluster_centers_ : float64 array (n_clusters, n_features), or None with "precomputed"
+    n_clusters_ : int
+    fitness_ : float
+    cluster_sizes_, cluster_rewards_ : arrays (n_clusters,)
+    classes_, cluster_classes_, cluster_purities_ : arrays, for a fitness of classes
+    history_ : array
+        The best fitness after each step. While a sample is searched, it is the sample's estimate.
+    backend_ : str
+    """
+
+    def __init__(
+        self,
+        fitness: Any = "purity",
+        *,
+        beta: float | None = None,
+        threshold: float | None = None,
+        eta: float = 1.0,
+        max_clusters: int | str = "auto",
+        search: str = "anneal",
+        effort: float = 1.0,
+        n_initial: int | None = None,
+        neighborhood_size: int = 3,
+        sampling_rate: int | None = None,
+        resampling_rate: int | None = None,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+        backend: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.fitness = fitness
+        self.beta = beta
+        self.threshold = threshold
+        self.eta = eta
+        self.max_clusters = max_clusters
+        self.search = search
+        self.effort = effort
+        self.n_initial = n_initial
+        self.neighborhood_size = neighborhood_size
+        self.sampling_rate = sampling_rate
+        self.resampling_rate = resampling_rate
+        self.metric = metric
+        self.metric_params = metric_params
+        self.random_state = random_state
+        self.backend = backend
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Cluster X (n_samples, n_features) by the classes or numeric targets y."""
+        rows, rng = read_rows(X), make_generator(self.random_state)
+        n, settings = (
+            rows.shape[0],
+            {"beta": self.beta, "threshold": self.threshold, "eta": self.eta},
+        )
+        objective = read_objective(self.fitness, y, n, **settings)
+        check_choice("search", self.search, ("anneal", "climb"))
+        most, effort = (
+            self._most_clusters(n, objective),
+            check_number("effort", self.effort, 0, True),
+        )
+        width = 1 if self._is_precomputed or callable(self.metric) else rows.shape[1]
+        schedule = plan(n, width, most, effort)
+        sample = stratified_sample(objective.bins, schedule.sample_size, rng)
+        chosen = self._first_representatives(len(sample), most, rng)
+        with self._space(rows, None, schedule.steps * schedule.batch * len(sample) / n) as space:
+            of_sample, of_all = appoint(space, objective, sample)
+            state = self._search(
+                Search(of_sample, of_sample, most, schedule.batch, rng), chosen, schedule
+            )
+            if of_all is not of_sample:
+                search = Search(of_sample, of_all, most, schedule.batch, rng)
+                state = search.start(state.best.chosen, state.history)
+                state = drive(search.polish, state, schedule.full_passes, "All rows", self.verbose)
+            solution = of_all.survey(state.best.chosen[objective.sizes(state.best.table) > 0])
+            self._describe(rows, of_all, solution, sample[solution.chosen])
+            self.history_ = np.array([*state.history[:-1], solution.value])
+        self._note_columns(rows)
+        return self
+
+    def fit_predict(self, X: Any, y: Any) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, y).labels_
+
+    def _search(self, search: Search, chosen: np.ndarray, schedule: Schedule) -> State:
+        state = search.start(chosen, [])
+        if self.search == "climb":
+            size = check_count("neighborhood_size", self.neighborhood_size)
+            climb = partial(search.climb, rates=self._rates(schedule), neighborhood_size=size)
+            return drive(climb, state, None, "Climbing", self.verbose)
+        anneal = partial(search.anneal, steps=schedule.steps)
+        state = drive(anneal, state, schedule.steps, "Annealing", self.verbose)
+        state = search.start(state.best.chosen, state.history)
+        return drive(search.polish, state, schedule.steps, "Climbing", self.verbose)
+
+    def _rates(self, schedule: Schedule) -> tuple[int, int]:
+        first, second = self.sampling_rate, self.resampling_rate
+        first = math.ceil(self.effort * schedule.batch) if first is None else first
+        first = check_count("sampling_rate", first)
+        return first, 8 * first if second is None else check_count("resampling_rate", second, 0)
+
+    def _most_clusters(self, n_rows: int, objective: Objective) -> int:
+        if self.max_clusters == "auto":
+            return min(n_rows, max(2 * objective.n_bins, min(math.isqrt(4 * n_rows), 1024)))
+        return min(n_rows, check_count("max_clusters", self.max_clusters))
+
+    def _first_representatives(
+        self, n_points: int, most: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        count = (
+            (most + 1) // 2 if self.n_initial is None else check_count("n_initial", self.n_initial)
+        )
+        if count > most:
+            raise ValueError(f"n_initial={count} is more than the {most} clusters allowed.")
+        return np.sort(rng.choice(n_points, min(count, n_points), replace=False)).astype(np.int32)
+
+    def _describe(self, rows: Rows, judge: Judge, solution: Solution, indices: np.ndarray) -> None:
+        backend, objective = judge.space.backend, judge.objective
+        self.labels_ = rows.alike(backend.xp.concatenate([t.labels() for t in judge.territories]))
+        self.representative_indices_, self.n_clusters_ = indices, len(indices)
+        centres = None if self._is_precomputed else to_host(rows.values[indices]).astype(np.float64)
+        self.cluster_centers_ = centres
+        self.fitness_, self.backend_ = solution.value, backend.name
+        self.cluster_sizes_, self.cluster_rewards_ = (
+            objective.sizes(solution.table),
+            solution.rewards,
+        )
+        for name in _CLASS_ATTRIBUTES:
+            vars(self).pop(name, None)
+        if objective.classes is not None:
+            self.classes_ = objective.classes
+            self.cluster_classes_ = objective.classes[solution.table.argmax(axis=1)]
+            self.cluster_purities_ = solution.table.max(axis=1) / self.cluster_sizes_
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    def _space_to_centres(self, rows: Rows) -> AbstractContextManager[Space]:
+        if self._is_precomputed:  # distances to all training rows, of which only some matter
+            rows = read_rows(rows.values[:, self.representative_indices_])
+            return self._space(rows, rows, self.n_clusters_)
+        return super()._space_to_centres(rows)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        return tags

@@ -1,0 +1,44 @@
+"""How much CLEVER searches: from the data's shape and the effort, never from the hardware."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+_SMALL = 2500  # rows, of up to 16 columns, that get the longest search
+_MOST_STEPS, _LEAST_STEPS = 3500, 150
+_LEAST_BATCH, _MOST_BATCH = 256, 2048  # the largest gives every multiprocessor of a GPU 8 or more
+
+
+class Schedule(NamedTuple):
+    sample_size: int  # rows that the search sees
+    steps: int  # of annealing
+    batch: int  # moves scored in one step
+    full_passes: int  # steps over all rows, after a search of a sample
+
+
+def plan(n_rows: int, n_features: int, max_clusters: int, effort: float) -> Schedule:
+    """Longer and wider data gets fewer steps of more moves, so that time grows slowly."""
+    width = max(n_features / 16, 1.0)
+    sample = max(32_768 / math.sqrt(width), n_rows / 32 / width, 16 * max_clusters)
+    sample_size = min(n_rows, int(min(sample, 2**18) * math.sqrt(max(effort, 1.0))))
+    cost = sample_size * width / _SMALL
+    steps = max(min(_MOST_STEPS, _MOST_STEPS * cost**-0.75), _LEAST_STEPS)
+    batch = _LEAST_BATCH * max(sample_size / _SMALL, 1.0) ** 0.35
+    return Schedule(
+        sample_size=sample_size,
+        steps=math.ceil(effort * min(steps, 50 + 5 * n_rows)),
+        batch=min(int(batch), _MOST_BATCH, 32 + 2 * n_rows),
+        full_passes=math.ceil(8 * effort) if sample_size < n_rows else 0,
+    )
+
+
+def stratified_sample(bins: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Return about `size` ascending row numbers: each class in proportion, and none left out."""
+    n = len(bins)
+    if size == n:
+        return np.arange(n)
+    by_class = np.argsort(bins.astype(np.int16), kind="stable")
+    spaced = np.minimum(((np.arange(size) + rng.random(size)) * (n / size)).astype(np.int64), n - 1)
+    lasts = np.cumsum(np.bincount(bins)) - 1
+    return np.unique(by_class[np.concatenate([spaced, lasts])])

@@ -1,0 +1,121 @@
+"""CLEVER's searches, each a step from state to state."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.protocol import Moves
+from gpuclust.data import to_host
+from gpuclust.supervised import moves as move
+from gpuclust.supervised.judge import Judge, Solution
+
+# Temperatures, in units of the reward that an average row brings.
+_HOT, _COLD = 15.0, 0.2
+_PRICE_STEP = 1.08
+_PATIENCE = 8  # fruitless batches that end a polish
+
+
+class State(NamedTuple):
+    current: Solution
+    best: Solution
+    history: list[float]  # the best value after each step
+    taken: int = 0  # steps of this search
+    price: float = 0.0  # what a cluster costs while annealing, in temperature's units
+    failures: int = 0
+    done: bool = False
+
+    def moved_to(self, solution: Solution, most: int) -> "State":
+        best = solution if len(solution.chosen) <= most and solution.beats(self.best) else self.best
+        self.history.append(best.value)
+        return self._replace(current=solution, best=best, taken=self.taken + 1)
+
+
+@dataclass(frozen=True)
+class Search:
+    """Moves are drawn among the rows of `sample` and scored by `judge`, which may see more."""
+
+    sample: Judge
+    judge: Judge
+    max_clusters: int
+    batch: int
+    rng: np.random.Generator
+
+    def start(self, chosen: np.ndarray, history: list[float]) -> State:
+        solution = self.judge.survey(chosen)
+        return State(solution, solution, [*history, solution.value])
+
+    def climb(self, state: State, rates: tuple[int, int], neighborhood_size: int) -> State:
+        """Go to the best of p random neighbours, or else of p′ more, if it is strictly better."""
+        current, n_points = state.current, len(self.judge.points)
+        for count in filter(None, rates):
+            shape = count, neighborhood_size
+            moves = move.random_neighbours(
+                current.chosen, n_points, self.max_clusters, shape, self.rng
+            )
+            gains, _ = self.judge.score(current, moves)
+            if gains.max() > current.rounding:
+                best = move.apply(current.chosen, moves, gains.argmax(keepdims=True))
+                return state.moved_to(self.judge.survey(best), self.max_clusters)
+        return state._replace(done=True)
+
+    def anneal(self, state: State, steps: int) -> State:
+        """Take moves that gain, and by chance some that lose little; less so with every step.
+
+        The cap on clusters is soft here: a price on clusters rises while there are too many, so
+        a cluster can move by an insert and a later delete. Only solutions within it are kept.
+        """
+        current, most, k = state.current, self.max_clusters, len(state.current.chosen)
+        temperature = _COLD * (_HOT / _COLD) ** ((1 - state.taken / steps) ** 1.7)
+        price = max(state.price * _PRICE_STEP ** np.sign(k - most), temperature / 2)
+        unit = current.size / len(self.sample.points)
+        luck = temperature * unit * self.rng.standard_exponential(self.batch)
+        leeway = 6 * temperature * unit
+        solution = self._advance(current, luck, price * unit, leeway, math.ceil(1.1 * most) + 1)
+        return state._replace(price=price).moved_to(solution, most)
+
+    def polish(self, state: State) -> State:
+        """Take only moves that gain, and deletes that lose nothing."""
+        current, rounding = state.current, state.current.rounding
+        solution = self._advance(current, -rounding, 2 * rounding, 0.0, self.max_clusters)
+        failures = 0 if solution.beats(current) else state.failures + 1
+        state = state.moved_to(current if failures else solution, self.max_clusters)
+        return state._replace(failures=failures, done=failures == _PATIENCE)
+
+    def _advance(
+        self, current: Solution, luck: np.ndarray | float, price: float, leeway: float, most: int
+    ) -> Solution:
+        """Score a batch of moves, and make those whose gain, with luck, is worth their price."""
+        moves, k = self._guided_moves(current), len(current.chosen)
+        gains, changes = self.judge.score(current, moves)
+        merits = gains + luck - price * move.growth(moves, k)
+        ranked = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits >= 0)]
+        picks = move.compatible(ranked, moves, changes, k, most)
+        # Moves were scored apart. Where together they fall far short, the better half is tried.
+        while len(picks):
+            solution = self.judge.survey(move.apply(current.chosen, moves, picks))
+            promised = math.fsum(gains[picks].tolist())
+            least = min(promised, 0.0) - leeway - current.rounding
+            if len(picks) == 1 or solution.value - current.value >= least:
+                return solution
+            picks = picks[: len(picks) // 2]
+        return current
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        return to_host(self.sample.territories[0].places)
+
+    def _guided_moves(self, current: Solution) -> Moves:
+        self.sample.stand_on(current)
+        (territory,), objective = self.sample.territories, self.sample.objective
+        rows = move.Membership(
+            places=self._places,
+            slots=to_host(territory.standing.slots[0]),
+            keys=to_host(territory.standing.keys[0]),
+            bins=objective.bins,
+            majorities=current.table[:, : objective.n_bins].argmax(axis=1),
+        )
+        draws = self.rng.random((self.batch, move.GUIDED_DRAWS))
+        return Moves(*move.guided_moves(draws, current.chosen, current.rewards, rows))
