@@ -1,5 +1,6 @@
 """What a fit found: a table with a row for each cluster, and scores for the whole."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,16 @@ def _target_means(data: Dataset, members: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def _doubt_many_classes(n_classes: int, n_rows: int) -> None:
+    """Labels from a CSV file are text, so the estimator cannot tell that they are measurements."""
+    if n_classes > max(30, n_rows // 10):
+        warnings.warn(
+            f"--label has {n_classes:,} distinct values in {n_rows:,} rows, and each was taken "
+            "as a class. A measurement needs a numeric --fitness, such as hotspot.",
+            stacklevel=2,
+        )
+
+
 def _centers(estimator: Any, scaler: Any, data: Dataset) -> np.ndarray | None:
     """The centres in the input's own units; a representative is quoted, not scaled back."""
     if getattr(estimator, "metric", None) == "precomputed":
@@ -70,6 +81,7 @@ def describe(estimator: Any, scaler: Any, data: Dataset, numeric_targets: bool) 
         clusters |= _target_means(data, np.searchsorted(numbers, labels))
     elif data.y is not None:
         classes, _, counts = metrics.class_counts(data.y, labels)
+        _doubt_many_classes(len(classes), len(labels))
         clusters["majority_class"] = classes[counts.argmax(axis=1)]
         clusters["purity"] = counts.max(axis=1) / sizes
         scores = {"training_purity": counts.max(axis=1).sum() / len(labels)} | scores

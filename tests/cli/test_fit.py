@@ -111,6 +111,11 @@ def test_only_the_largest_of_many_clusters_are_shown(run):
     assert len(read_csv("run/clusters.csv")) == 30
 
 
+def test_a_measurement_as_the_label_is_doubted(run):
+    Path("trees.csv").write_text("x,class\n" + "".join(f"{i}.5,{i}.25\n" for i in range(40)))
+    assert "40 distinct values in 40 rows" in run(KMEANS).err[0]
+
+
 def test_text_from_the_file_stays_text(run):
     text = TREES.replace("oak", "=1+1").replace("ash", "[/b]:cat:\x1b[2J").replace("mass", "[red]")
     Path("trees.csv").write_text(text)
