@@ -23,7 +23,7 @@ DEVICE int recheck(const Tile& tile, i64 i, int centre, bool best_in, bool secon
     double least = infinity();
     int label = 0x7fffffff;
     const i64 stop = second_in ? tile.m : best_in ? centre + 1 : 0;
-    for (i64 c = second_in ? tile.target(0) : centre; c < min(stop, tile.m);) {
+    for (i64 c = second_in ? tile.target(0) : centre; c < stop;) {
         const double key = tile.key(i, c);
         if (behind(least, label, key, c)) least = key, label = c;
         c += (c + 1) % OWN_TARGETS ? 1 : TILE_TARGETS - OWN_TARGETS + 1;
@@ -94,11 +94,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) assign(
 #pragma unroll
     for (int a = 0; a < OWN_ROWS; ++a) {
         const i64 i = tile.first_row() + tile.row(a);
-        const int previous = i < n ? labels[i] : NONE;
+        const bool leads = threadIdx.x % SIDE == 0;  // one thread reads and writes the label
+        const int previous = __shfl_sync(ALL_LANES, leads && i < n ? labels[i] : NONE, 0, SIDE);
         const int label = settle(tile, a, min(i, n - 1), best[a]);
-        __syncwarp();  // the whole team has read the previous label
         if (i >= n || label == previous) continue;
-        if (threadIdx.x % SIDE == 0) labels[i] = label, ++n_moved;
+        if (leads) labels[i] = label, ++n_moved;
         if (!sums) continue;
         i64* copy = sums + blockIdx.x % copies * m * line;
         move_limbs(rows + i * d, d, row_weights ? row_weights[i] : 1.0, scales, radix,
