@@ -4,14 +4,20 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.backends import Array
 from gpuclust.backends.arrays import on_device, to_host
+from gpuclust.backends.choice import cuda_if_usable
 from gpuclust.data import Rows, read_rows
 from gpuclust.distances import Space, nearest_centres, open_space
+
+
+def _on_host(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _on_host(each) for name, each in value.items()}
+    return to_host(value) if on_device(value) else value
 
 
 class Estimator(BaseEstimator):
@@ -21,13 +27,17 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle on the host, so that a model fitted on a GPU opens where there is none."""
-        state = super().__getstate__()
-        return {name: to_host(v) if on_device(v) else v for name, v in state.items()}
+        return _on_host(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("backend") == state.get("backend_") == "cuda":
+            state = state | {"backend": cuda_if_usable()}
+        super().__setstate__(state)
 
     def _note_columns(self, rows: Rows) -> None:
         """Call this last in `fit`, so that a fit that fails leaves the model as it was."""
         self.n_features_in_ = rows.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if rows.names is not None:
             self.feature_names_in_ = rows.names
 

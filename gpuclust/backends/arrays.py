@@ -1,5 +1,6 @@
 """Where an array lives, and moving it between the host and a CUDA device."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,27 @@ def on_device(array: Any) -> bool:
     if isinstance(array, np.ndarray):
         return False
     if hasattr(array, "__dlpack_device__"):
-        return array.__dlpack_device__()[0] in _DLPACK_CUDA
+        with contextlib.suppress(TypeError):  # older Arrow refuses for text and for gaps
+            return array.__dlpack_device__()[0] in _DLPACK_CUDA
     return hasattr(array, "__cuda_array_interface__")
 
 
 def to_device(array: Any) -> Any:
-    """Return a CuPy array; one that is on a device already is shared, not copied."""
+    """Return a CuPy array; one that is on a card already stays there, and is not copied.
+
+    `cupy.asarray` would bring it to the current card, and without waiting for PyTorch's stream.
+    """
     cupy = import_cupy()
-    if on_device(array) and not hasattr(array, "__cuda_array_interface__"):
+    if isinstance(array, cupy.ndarray):
+        return array
+    if on_device(array) and hasattr(array, "__dlpack__"):
         return cupy.from_dlpack(array)
     return cupy.asarray(array)
+
+
+def to_current_device(array: Any) -> Any:
+    """Return a CuPy array on the current card, from the host or from any card."""
+    return import_cupy().asarray(to_device(array))
 
 
 def to_host(array: Any) -> np.ndarray:

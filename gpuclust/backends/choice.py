@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -65,7 +66,18 @@ def select(name: str, data: Any = None, work: float = float("inf")) -> Backend:
 
 @contextlib.contextmanager
 def using(name: str, data: Any, work: float) -> Iterator[Backend]:
-    """Select a backend, and make its card the current one meanwhile."""
+    """Select a backend, and meanwhile make its card, or else that of `data`, the current one."""
     backend = select(name, data, work)
-    with backend.device if isinstance(backend, CudaBackend) else contextlib.nullcontext():
+    holder = to_device(data) if on_device(data) else backend
+    with getattr(holder, "device", contextlib.nullcontext()):
         yield backend
+
+
+def cuda_if_usable() -> str:
+    """A model that was told to use a GPU must still predict on a machine without one."""
+    try:
+        select("cuda")
+    except BackendError as error:
+        warnings.warn(f"The model's backend is now 'auto', not 'cuda'. {error}", stacklevel=3)
+        return "auto"
+    return "cuda"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends.arrays import on_device, to_device
+from gpuclust.backends.arrays import on_device, to_current_device, to_device
 from gpuclust.backends.metric import BOUND_SLACK, KEY_FLOOR, LARGEST_NORM, Array, Metric
 from gpuclust.backends.protocol import (
     MAX_CELLS,
@@ -74,7 +74,7 @@ class CudaBackend:
 
     def put(self, array: Any) -> Array:
         if on_device(array):
-            return self.xp.ascontiguousarray(to_device(array))
+            return self.xp.ascontiguousarray(to_current_device(array))
         return to_device(np.ascontiguousarray(array))
 
     def free_bytes(self) -> int:
@@ -216,8 +216,8 @@ class CudaBackend:
         while needed > room:
             room, size = needed, xp.zeros(1, np.uint64)
             places, deltas = xp.empty(room, np.int64), xp.empty((room, layout.width), np.int64)
-            output = {"room": room, "size": size, "places": places, "deltas": deltas}
-            _run("score_moves", blocks, metric, **arguments, **output)
+            arguments |= {"room": room, "size": size, "places": places, "deltas": deltas}
+            _run("score_moves", blocks, metric, **arguments)
             needed = size.item()
         order = xp.argsort(places[:needed])
         move, slot = np.divmod(places[order].get(), n_slots)
@@ -246,7 +246,7 @@ class CudaBackend:
             launch(
                 "scale_targets", _blocks(m * TILE), _THREADS, defines, **points, **frame, **scaled
             )
-        return frame | scaled | {"floor": screen.floor}
+        return frame | scaled | {"floor": screen.floor if screen.floor < LARGEST_NORM else np.inf}
 
     def _scene(
         self, layout: Layout, standing: Standing, points: Array, chosen: np.ndarray

@@ -25,7 +25,7 @@ _N, _M, _D = 9 * TILE, 71, 37
 
 def _results(backend: Backend, step: int, dtype: type) -> dict[str, list[Any]]:
     rng, put, xp = np.random.default_rng(0), backend.put, backend.xp
-    host = (rng.integers(3, size=(_N, _D)) + 1e6).astype(dtype)
+    host: np.ndarray = (rng.integers(3, size=(_N, _D)) + 1e6).astype(dtype)
     weights = rng.integers(1, 4, size=_D) / 3
     screen = fit_screen(step, weights, host)
     screen = screen._replace(origin=put(screen.origin), gain=put(screen.gain))
