@@ -68,8 +68,9 @@ class FixedPoint(NamedTuple):
 def exact_sum(xp: Any, parts: Sequence[Array]) -> float:
     """Sum float64 arrays, with a result that does not depend on how they were cut."""
     magnitude = max(float(abs(part).max()) for part in parts)
-    if not np.isfinite(magnitude):
+    n_terms = sum(part.size for part in parts)
+    if not np.isfinite(magnitude * n_terms):
         raise ValueError("A sum overflows float64. Scale the data or the weights down.")
-    form = FixedPoint.fit(magnitude, sum(part.size for part in parts))
+    form = FixedPoint.fit(magnitude, n_terms)
     limbs = np.sum([[int(limb.sum()) for limb in form.limbs(xp, part)] for part in parts], axis=0)
     return float(form.value(*limbs))

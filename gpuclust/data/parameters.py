@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,12 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
     return value
+
+
+def check_metric_params(value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping | None):
+        raise ValueError(f"metric_params must be a dict or None; got {value!r}.")
+    return dict(value or {})
 
 
 def make_generator(random_state: Any) -> np.random.Generator:

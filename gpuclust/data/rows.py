@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from gpuclust.backends import Array, using
-from gpuclust.backends.arrays import on_device, to_device, to_host
+from gpuclust.backends.arrays import on_device, to_current_device, to_device, to_host
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Rows:
         if not on_device(self.values):
             return to_host(result)
         with self.values.device:
-            return to_device(result)
+            return to_current_device(result)
 
 
 def _listed(names: Sequence[Any]) -> str:
@@ -49,10 +49,10 @@ def _listed(names: Sequence[Any]) -> str:
 def _from_frame(frame: Any, title: str, columns: np.ndarray | None) -> tuple[Any, Any]:
     named = all(isinstance(name, str) for name in frame.columns)
     if named and columns is not None and frame.columns != list(columns):
-        present = set(frame.columns)
+        present = {name: j for j, name in enumerate(frame.columns)}
         if missing := [name for name in columns if name not in present]:
             raise ValueError(f"{title} lacks the columns {_listed(missing)}.")
-        frame = frame.select(nw.col(*columns))
+        frame = frame[:, [present[name] for name in columns]]  # Polars reads patterns in names
     schema = frame.schema
     allowed = (nw.Boolean, nw.Object)  # objects are numbers, or check_array says what they are
     if text := [n for n, kind in schema.items() if not (kind.is_numeric() or kind in allowed)]:
@@ -60,11 +60,12 @@ def _from_frame(frame: Any, title: str, columns: np.ndarray | None) -> tuple[Any
             f"{title} has columns that are not numbers: {_listed(text)}. "
             "Leave them out, or encode them as numbers."
         )
-    native = frame.to_native()
-    is_pandas = frame.implementation.is_pandas()  # check_array turns its pd.NA into NaN
-    return native if is_pandas else frame.to_numpy(), np.array(
-        frame.columns, object
-    ) if named else None
+    names = np.array(frame.columns, object) if named else None
+    if not frame.implementation.is_pandas():
+        return frame.to_numpy(), names
+    native = frame.to_native()  # check_array turns pd.NA into NaN, except among objects
+    has_objects = nw.Object in schema.dtypes()
+    return native.astype(object).where(native.notna(), np.nan) if has_objects else native, names
 
 
 def _narrowest_exact_type(dtype: np.dtype) -> type:
@@ -73,7 +74,7 @@ def _narrowest_exact_type(dtype: np.dtype) -> type:
 
 def _from_host(X: Any, title: str) -> np.ndarray:
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     elif hasattr(X, "__dlpack__") and not hasattr(X, "__array__"):
         X = np.from_dlpack(X)
     # A large memory map or array that is fit to use passes through without a copy.
@@ -106,7 +107,7 @@ def read_rows(X: Any, title: str = "X", columns: np.ndarray | None = None) -> Ro
         values = _from_host(X, title)
     with using("cuda" if on_device(values) else "numpy", values, 0) as backend:
         extremes = backend.column_range(values)
-    rows = Rows(values, names, *extremes, title=title)
+    rows = Rows(values, names, extremes[0], extremes[1], title)
     for j in np.flatnonzero(~np.isfinite(extremes).all(axis=0))[:1].tolist():
         column = to_host(values[:, j])
         i = int(np.argmin(np.isfinite(column)))

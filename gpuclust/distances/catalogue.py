@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backends import metric as steps
-from gpuclust.data import read_weights
+from gpuclust.data import read_weights, to_host
 from gpuclust.data.parameters import check_choice, check_number
 
 
@@ -46,9 +46,9 @@ def resolve(name: Any, params: Mapping[str, Any], n_features: int) -> tuple[Form
             f"The {name} metric has no parameter {unknown!r}; "
             f"it takes {' and '.join(allowed) or 'none'}."
         )
-    w = params.get("w")
-    if w is not None and np.shape(w) != (n_features,):
-        raise ValueError(f"w needs one weight for each of {n_features} columns; got {np.shape(w)}.")
+    w = None if params.get("w") is None else to_host(params["w"])
+    if w is not None and w.shape != (n_features,):
+        raise ValueError(f"w needs one weight for each of {n_features} columns; got {w.shape}.")
     weights = np.ones(n_features) if w is None else read_weights(w, n_features, "w")
     if name == "hamming":
         formula = formula._replace(divisor=float(np.cumsum(weights)[-1]))

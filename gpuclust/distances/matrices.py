@@ -48,7 +48,8 @@ def check_square(matrix: Rows) -> None:
             i, j = (start + index for index in divmod(int(gaps.argmax()), n - start))
             raise ValueError(
                 f"A precomputed matrix must be symmetric, with both halves filled: {matrix.title} "
-                f"has {float(values[i, j]):g} at ({i}, {j}) and {float(values[j, i]):g} at ({j}, {i})."
+                f"has {float(values[i, j]):g} at ({i}, {j}) "
+                f"and {float(values[j, i]):g} at ({j}, {i})."
             )
     diagonal = to_host(values.ravel()[:: n + 1])
     if diagonal.max() > _DIAGONAL_ROUNDING * largest:

@@ -9,7 +9,7 @@ from gpuclust.backends import Array, select
 from gpuclust.backends.arrays import on_device
 from gpuclust.backends.protocol import NONE, Assignment
 from gpuclust.data import Rows, read_rows
-from gpuclust.data.parameters import check_count
+from gpuclust.data.parameters import check_count, check_metric_params
 from gpuclust.distances.space import Space, open_space
 from gpuclust.scheduler import Block, check_memory
 
@@ -19,10 +19,6 @@ def _read_pair(X: Any, Y: Any, metric: Any) -> tuple[Rows, Rows | None]:
         raise ValueError("With metric='precomputed', X is the matrix and Y must be None.")
     rows = read_rows(X)
     return rows, None if Y is None else read_rows(Y, "Y", rows.names)
-
-
-def _merged(metric_params: Mapping[str, Any] | None, params: dict[str, Any]) -> dict[str, Any]:
-    return {**(metric_params or {}), **params}
 
 
 def _results(
@@ -50,7 +46,8 @@ def pairwise_distances(
     """
     rows, others = _read_pair(X, Y, metric)
     m = (others or rows).shape[0]
-    with open_space(rows, others, metric, _merged(metric_params, params), backend, m) as space:
+    params = check_metric_params(metric_params) | params
+    with open_space(rows, others, metric, params, backend, m) as space:
         alternative = "Use nearest(), or ask for a slice of the rows at a time."
         (out,) = _results(rows, m, [np.float64], "The distance matrix", alternative)
         targets, xp = space.embed(space.targets), space.backend.xp
@@ -84,7 +81,8 @@ def nearest(
     count, m = check_count("n_neighbors", n_neighbors), (others or rows).shape[0]
     if count > (available := m - (others is None)):
         raise ValueError(f"n_neighbors={count} is more than the {available} rows to choose from.")
-    with open_space(rows, others, metric, _merged(metric_params, params), backend, m) as space:
+    params = check_metric_params(metric_params) | params
+    with open_space(rows, others, metric, params, backend, m) as space:
         distances, indices = _results(
             rows, count, [np.float64, np.int64], "The table of neighbours", "Ask for fewer."
         )

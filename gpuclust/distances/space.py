@@ -10,6 +10,7 @@ import numpy as np
 from gpuclust.backends import Array, Backend, Metric, using
 from gpuclust.backends.metric import fit_screen
 from gpuclust.data import Rows, to_host
+from gpuclust.data.parameters import check_metric_params
 from gpuclust.distances import catalogue, matrices
 from gpuclust.scheduler import Blocks, check_memory
 
@@ -34,6 +35,10 @@ class Space:
         return self._unit_rows(points) if self.on_sphere else points
 
     def blocks(self, row_bytes: int, resident: bool = False) -> Blocks:
+        if resident and (self.on_sphere or not isinstance(self.rows, self.backend.xp.ndarray)):
+            n_bytes = 8 * self.rows.size if self.on_sphere else self.rows.nbytes
+            what = f"A working copy of {len(self.rows):,} rows"
+            check_memory(self.backend, n_bytes, what, "Fit on a sample, and predict the rest.")
         working = 16 * self.rows.shape[1] if self.on_sphere else 0
         return Blocks(self.backend, self.rows, self.embed, row_bytes + working, resident)
 
@@ -65,10 +70,12 @@ class Space:
 def _refuse_zero_rows(rows: Rows, weights: np.ndarray) -> None:
     counted = rows.values if weights.all() else rows.values[:, np.flatnonzero(weights)]
     has_direction = counted.any(axis=1)
-    if not has_direction.all():
+    if has_direction.all():
+        return
+    suspects = np.flatnonzero(~to_host(has_direction))  # CuPy takes float32 denormals for zero
+    for i in suspects[~to_host(counted[suspects]).any(axis=1)][:1]:
         raise ValueError(
-            f"Row {int(has_direction.argmin())} of {rows.title} is zero, so it has no direction "
-            "for the cosine metric."
+            f"Row {i} of {rows.title} is zero, so it has no direction for the cosine metric."
         )
 
 
@@ -114,10 +121,10 @@ def _vector_space(
         else:
             _refuse_overflow(rows, formula, weights)
     sample = Y.values[:: -(-Y.shape[0] // _SCREEN_SAMPLE)]
-    metric = _bind(backend, formula, weights, to_host(sample))
     if name == "cosine":
-        directions = Space(backend, metric, sample, sample, on_sphere=True).embed(sample)
-        metric = _bind(backend, formula, weights, to_host(directions))
+        metric = _bind(backend, formula, weights, np.zeros((1, X.shape[1])))
+        sample = Space(backend, metric, sample, sample, on_sphere=True).embed(sample)
+    metric = _bind(backend, formula, weights, to_host(sample))
     return Space(backend, metric, X.values, Y.values, on_sphere=name == "cosine")
 
 
@@ -134,16 +141,14 @@ def open_space(
 
     With `precomputed`, X is the matrix, and any Y says only that it need not be square.
     """
-    if not isinstance(params, Mapping | None):
-        raise ValueError(f"metric_params must be a dict or None; got {params!r}.")
-    params = params or {}
+    params = check_metric_params(params)
     is_matrix = isinstance(metric, str) and metric == "precomputed"
     if Y is not None and not is_matrix and Y.shape[1] != X.shape[1]:
         raise ValueError(f"{X.title} has {X.shape[1]} columns, and {Y.title} has {Y.shape[1]}.")
-    if is_matrix and Y is None:
-        matrices.check_square(X)
     work = visits * X.shape[0] * (1 if is_matrix else X.shape[1])
     with using(backend, X.values, work) as chosen:
+        if is_matrix and Y is None:
+            matrices.check_square(X)
         if callable(metric):
             yield _matrix_space(chosen, matrices.tabulate(metric, params, X, Y or X), {})
         elif is_matrix:

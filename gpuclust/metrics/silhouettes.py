@@ -8,8 +8,9 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.data import Rows, encode_classes, read_rows, to_host
 from gpuclust.data.fixed_point import exact_sum
-from gpuclust.data.parameters import check_count, make_generator
+from gpuclust.data.parameters import check_count, check_metric_params, make_generator
 from gpuclust.distances import open_space
+from gpuclust.distances.matrices import check_square
 from gpuclust.scheduler import Block
 
 
@@ -60,7 +61,7 @@ def silhouette_samples(
     rows = read_rows(X)
     codes = encode_classes(labels, rows.shape[0], "labels")[1]
     return rows.alike(
-        _silhouettes(rows, codes, metric, {**(metric_params or {}), **params}, backend)
+        _silhouettes(rows, codes, metric, check_metric_params(metric_params) | params, backend)
     )
 
 
@@ -72,12 +73,14 @@ def silhouette(
     Time grows with the square of the rows; `sample_size` scores a random subset instead.
     """
     if sample_size is not None:
-        X = read_rows(X).values
+        rows = read_rows(X)
+        X = rows.values
         codes = encode_classes(labels, len(X), "labels")[1]
         size = min(check_count("sample_size", sample_size), len(X))
         picks = np.sort(make_generator(random_state).choice(len(X), size, replace=False))
         X, labels = X[picks], codes[picks]
         if options.get("metric") == "precomputed":
+            check_square(rows)
             X = X[:, picks]
     values = to_host(silhouette_samples(X, labels, **options))
     return exact_sum(np, [values]) / len(values)
