@@ -1,0 +1,20 @@
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from gpuclust import CLEVER, ClusterClassifier, KMeans
+
+EXPECTED_FAILURES = {
+    KMeans: {
+        "check_sample_weight_equivalence_on_dense_data": (
+            "The check shuffles and repeats rows, so that one seed draws other starting centres."
+        )
+    },
+    CLEVER: {"check_clustering": "The check fits without y, which supervised clustering needs."},
+}
+
+
+@parametrize_with_checks(
+    [KMeans(), CLEVER(effort=0.02), ClusterClassifier(CLEVER(effort=0.02, random_state=0))],
+    expected_failed_checks=lambda model: EXPECTED_FAILURES.get(type(model), {}),
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
