@@ -1,23 +1,44 @@
 """Exact, repeatable clustering of labelled and unlabelled tables, on CUDA and on any CPU."""
 
-from gpuclust import metrics
-from gpuclust._version import __version__
-from gpuclust.backends import BackendError
-from gpuclust.distances import nearest, pairwise_distances
-from gpuclust.partition import KMeans
-from gpuclust.persistence import load, save
-from gpuclust.supervised import CLEVER, ClusterClassifier, Fitness
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "CLEVER",
-    "BackendError",
-    "ClusterClassifier",
-    "Fitness",
-    "KMeans",
-    "__version__",
-    "load",
-    "metrics",
-    "nearest",
-    "pairwise_distances",
-    "save",
-]
+from gpuclust._version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from gpuclust import metrics as metrics
+    from gpuclust.backends import BackendError as BackendError
+    from gpuclust.distances import nearest as nearest
+    from gpuclust.distances import pairwise_distances as pairwise_distances
+    from gpuclust.partition import KMeans as KMeans
+    from gpuclust.persistence import load as load
+    from gpuclust.persistence import save as save
+    from gpuclust.supervised import CLEVER as CLEVER
+    from gpuclust.supervised import ClusterClassifier as ClusterClassifier
+    from gpuclust.supervised import Fitness as Fitness
+
+# Names load on first use: scikit-learn takes a second, in which a command must see Ctrl-C.
+_HOMES = {
+    "BackendError": "backends",
+    "CLEVER": "supervised",
+    "ClusterClassifier": "supervised",
+    "Fitness": "supervised",
+    "KMeans": "partition",
+    "load": "persistence",
+    "metrics": "metrics",
+    "nearest": "distances",
+    "pairwise_distances": "distances",
+    "save": "persistence",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpuclust' has no attribute {name!r}")
+    home = importlib.import_module(f"gpuclust.{_HOMES[name]}")
+    return home if name == _HOMES[name] else getattr(home, name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

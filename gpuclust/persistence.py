@@ -7,7 +7,6 @@ is an object whose "type" says how to rebuild it. See docs/model-files.md.
 import importlib
 import math
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,7 +15,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from gpuclust import backends
+from gpuclust.backends.choice import cuda_if_usable
 from gpuclust.base import Estimator
 from gpuclust.data import to_host
 from gpuclust.files.archive import read_archive, write_archive
@@ -141,16 +140,6 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
     return np.random.Generator(bits)
 
 
-def _cuda_if_usable() -> str:
-    """A model that was told to use a GPU must still predict on a machine without one."""
-    try:
-        backends.select("cuda")
-    except backends.BackendError as error:
-        warnings.warn(f"The model's backend is now 'auto', not 'cuda'. {error}", stacklevel=2)
-        return "auto"
-    return "cuda"
-
-
 class _Decoder:
     def __init__(self, arrays: dict[str, np.ndarray]) -> None:
         self._arrays = arrays
@@ -194,7 +183,7 @@ class _Decoder:
             raise ValueError(f"this version of gpuclust has no estimator {node['class']!r}")
         params = {name: self.decode(value) for name, value in node["params"].items()}
         if params.get("backend") == "cuda":
-            params["backend"] = _cuda_if_usable()
+            params["backend"] = cuda_if_usable()
         estimator = self._allowed[node["class"]](**params)
         for name, value in node["state"].items():
             if name.startswith("_") or not name.endswith("_"):

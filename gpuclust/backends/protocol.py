@@ -33,7 +33,7 @@ class Summing(NamedTuple):
     With v = weight · x · scales[j], the limbs are rint(v) and rint((v − rint(v)) · radix).
     """
 
-    weights: Array | None  # float64 (n,)
+    weights: Array  # float64 (n,), or None
     scales: Array  # float64 (d + 1,), powers of two
     radix: float
 
@@ -74,7 +74,7 @@ class Standing(NamedTuple):
 class Moves(NamedTuple):
     """Edits on the host: move m puts point `points[m, e]` into slot `slots[m, e]`.
 
-    Slot NONE is no edit, and point NONE empties a slot. Slots from k on are spare ones, below
+    Point NONE empties a slot, or with slot NONE is no edit. Slots from k on are spare ones, below
     k + n_edits. A move names a slot once at most, and leaves some representative.
     """
 

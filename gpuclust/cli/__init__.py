@@ -1,10 +1,7 @@
 """The `gpuclust` command."""
 
+import sys
 from collections.abc import Sequence
-
-from gpuclust.backends import BackendError
-from gpuclust.cli import terminal
-from gpuclust.cli.app import build_app
 
 _INTERRUPTED = 130
 
@@ -17,19 +14,29 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status. A user's mistake is one line, not a traceback."""
-    status = 0
+def _run(argv: Sequence[str] | None) -> int:
+    # Imported here, so that Ctrl-C during the slow imports is caught too.
+    from gpuclust.backends import BackendError
+    from gpuclust.cli import terminal
+    from gpuclust.cli.app import build_app
+
     try:
         with terminal.notices():
             build_app()(args=argv, prog_name="gpuclust")
     except SystemExit as stop:
-        status = int(stop.code or 0)
-    except KeyboardInterrupt:
-        status = _INTERRUPTED
+        return int(stop.code or 0)
     except (ValueError, TypeError, OSError, MemoryError, BackendError) as error:
         terminal.notify(f"Error: {_describe(error)}")
-        status = 1
+        return 1
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. A user's mistake is one line, not a traceback."""
+    try:
+        status = _run(argv)
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
     if status == _INTERRUPTED:
-        terminal.notify("Interrupted.")
+        print("Interrupted.", file=sys.stderr)
     return status

@@ -175,7 +175,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         for _ in range(1 if given else n_init):
             if callable(self.init):
                 legacy = np.random.RandomState(rng.integers(2**32))
-                centres = np.asarray(self.init(rows.values, self.n_clusters, random_state=legacy))
+                centres = to_host(self.init(rows.values, self.n_clusters, random_state=legacy))
                 given = self._given_centres(centres, rows)
             if given:
                 yield backend.widen(data.space.embed(given.values))

@@ -54,20 +54,19 @@ class Lloyd:
 
     def assign(self, state: State) -> State:
         """Label the rows. Empty clusters get the costliest rows, while any row costs anything."""
-        moved = 0
-        while True:
-            state = self._pass(state)
-            moved += state.moved
-            empty = np.flatnonzero(~self.occupied(state))
-            seeds = self.data.costliest(self.keys(state), len(empty)) if len(empty) else empty
-            if not len(seeds):
-                return state._replace(moved=moved)
-            centres = state.centres.copy()
-            centres[empty[: len(seeds)]] = self.data.take(seeds)
-            state = state._replace(centres=centres, drift=None)
+        state = self._pass(state)
+        moved, empty = state.moved, np.flatnonzero(~self.occupied(state))
+        while len(empty) and len(seeds := self.data.costliest(self.keys(state), len(empty))):
+            centres, seeded = state.centres.copy(), empty[: len(seeds)]
+            centres[seeded] = self.data.take(seeds)
+            state = self._pass(state._replace(centres=centres, drift=None))
+            moved, empty = moved + state.moved, np.flatnonzero(~self.occupied(state))
+            if np.isin(seeded, empty).all():  # those costs were rounding, or weigh nothing
+                break
+        return state._replace(moved=moved)
 
     def occupied(self, state: State) -> np.ndarray:
-        return to_host(state.sums[:, :, -1]).any(axis=1)
+        return to_host(state.sums[:, :, -1].any(axis=1))
 
     def keys(self, state: State) -> list[Array]:
         """Return each block's keys from its rows to their centres."""

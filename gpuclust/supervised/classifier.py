@@ -53,7 +53,7 @@ class ClusterClassifier(ClassifierMixin, Estimator):
         self.clusterer_, self.classes_ = fitted, classes
         self.cluster_classes_ = classes[self.class_counts_.argmax(axis=1)]
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(fitted, name):
                 setattr(self, name, getattr(fitted, name))
         return self

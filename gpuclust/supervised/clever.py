@@ -56,7 +56,8 @@ class CLEVER(ClusterMixin, CentreClusterer):
     resampling_rate : int or None
         For "climb": the neighbours drawn before giving up; by default 8 times as many.
     metric : str or function
-        The distance between rows, or "precomputed".
+        The distance: euclidean, sqeuclidean, manhattan, minkowski, chebyshev, cosine, dot,
+        hamming, tanimoto or precomputed.
     metric_params : dict or None
         The Minkowski power `p` and the feature weights `w`.
     random_state : int, RandomState, Generator or None
@@ -162,7 +163,7 @@ class CLEVER(ClusterMixin, CentreClusterer):
         anneal = partial(search.anneal, steps=schedule.steps)
         state = drive(anneal, state, schedule.steps, "Annealing", self.verbose)
         state = search.start(state.best.chosen, state.history)
-        return drive(search.polish, state, schedule.steps, "Climbing", self.verbose)
+        return drive(search.polish, state, schedule.steps // 4 + 1, "Climbing", self.verbose)
 
     def _rates(self, schedule: Schedule) -> tuple[int, int]:
         first, second = self.sampling_rate, self.resampling_rate
@@ -197,7 +198,7 @@ class CLEVER(ClusterMixin, CentreClusterer):
             solution.rewards,
         )
         for name in _CLASS_ATTRIBUTES:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if objective.classes is not None:
             self.classes_ = objective.classes
             self.cluster_classes_ = objective.classes[solution.table.argmax(axis=1)]

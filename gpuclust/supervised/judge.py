@@ -39,7 +39,8 @@ def _merge(parts: list[Changes], n_slots: int) -> Changes:
     totals = np.zeros((len(places), deltas.shape[1]), np.int64)
     np.add.at(totals, lines, deltas)
     changed = totals.any(axis=1)
-    return Changes(*np.array(np.divmod(places[changed], n_slots), np.int32), totals[changed])
+    moves, slots = np.array(np.divmod(places[changed], n_slots), np.int32)
+    return Changes(moves, slots, totals[changed])
 
 
 class Judge:

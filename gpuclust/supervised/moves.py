@@ -62,7 +62,7 @@ def guided_moves(
                 member = members[starts[slot] + int(draws[move, draw] * size)]
                 if member != chosen[slot] and rows.keys[rows.places[member]] < least:
                     point, least = member, rows.keys[rows.places[member]]
-        taken = point != NONE and chosen[min(np.searchsorted(chosen, point), k - 1)] == point
+        taken = point != NONE and chosen[np.searchsorted(chosen[:-1], point)] == point
         if taken or (point == NONE and k == 1):
             slot = point = NONE
         slots[move, 0], points[move, 0] = slot, point

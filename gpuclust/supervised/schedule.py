@@ -23,13 +23,13 @@ def plan(n_rows: int, n_features: int, max_clusters: int, effort: float) -> Sche
     sample = max(32_768 / math.sqrt(width), n_rows / 32 / width, 16 * max_clusters)
     sample_size = min(n_rows, int(min(sample, 2**18) * math.sqrt(max(effort, 1.0))))
     cost = sample_size * width / _SMALL
-    steps = max(min(_MOST_STEPS, _MOST_STEPS * cost**-0.75), _LEAST_STEPS)
-    batch = _LEAST_BATCH * max(sample_size / _SMALL, 1.0) ** 0.35
+    steps = max(min(_MOST_STEPS, _MOST_STEPS / cost), _LEAST_STEPS)
+    batch = max(_LEAST_BATCH, sample_size // 96)
     return Schedule(
         sample_size=sample_size,
         steps=math.ceil(effort * min(steps, 50 + 5 * n_rows)),
-        batch=min(int(batch), _MOST_BATCH, 32 + 2 * n_rows),
-        full_passes=math.ceil(8 * effort) if sample_size < n_rows else 0,
+        batch=min(batch, _MOST_BATCH, 32 + 2 * n_rows),
+        full_passes=math.ceil(6 * effort) if sample_size < n_rows else 0,
     )
 
 

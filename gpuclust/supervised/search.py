@@ -13,7 +13,7 @@ from gpuclust.supervised import moves as move
 from gpuclust.supervised.judge import Judge, Solution
 
 # Temperatures, in units of the reward that an average row brings.
-_HOT, _COLD = 15.0, 0.2
+_HOT, _COLD = 12.0, 0.08
 _PRICE_STEP = 1.08
 _PATIENCE = 8  # fruitless batches that end a polish
 
@@ -57,7 +57,7 @@ class Search:
             )
             gains, _ = self.judge.score(current, moves)
             if gains.max() > current.rounding:
-                best = move.apply(current.chosen, moves, gains.argmax(keepdims=True))
+                best = move.apply(current.chosen, moves, gains.argmax(axis=0, keepdims=True))
                 return state.moved_to(self.judge.survey(best), self.max_clusters)
         return state._replace(done=True)
 
@@ -66,11 +66,15 @@ class Search:
 
         The cap on clusters is soft here: a price on clusters rises while there are too many, so
         a cluster can move by an insert and a later delete. Only solutions within it are kept.
+        The price never falls below the luck that a move can expect, or chance alone would litter
+        the solution with tiny clusters that keep the large ones from growing.
         """
         current, most, k = state.current, self.max_clusters, len(state.current.chosen)
-        temperature = _COLD * (_HOT / _COLD) ** ((1 - state.taken / steps) ** 1.7)
-        price = max(state.price * _PRICE_STEP ** np.sign(k - most), temperature / 2)
-        unit = current.size / len(self.sample.points)
+        n = len(self.sample.points)
+        cold = _COLD * math.sqrt(max(n / 2500, 1))  # in a large sample, a row more is only noise
+        temperature = cold * (_HOT / cold) ** ((1 - state.taken / steps) ** 1.3)
+        price = max(state.price * _PRICE_STEP ** np.sign(k - most), 1.2 * temperature)
+        unit = current.size / n
         luck = temperature * unit * self.rng.standard_exponential(self.batch)
         leeway = 6 * temperature * unit
         solution = self._advance(current, luck, price * unit, leeway, math.ceil(1.1 * most) + 1)

@@ -10,7 +10,7 @@ from gpuclust.data import to_host
 from gpuclust.distances import Space, nearest_centres
 from gpuclust.supervised.objective import Objective
 
-_CELL_ROWS = 192
+_CELL_ROWS = 128
 
 
 class Territory(NamedTuple):

@@ -33,6 +33,18 @@ _LARGEST_SCORE = float(np.finfo(np.float32).max)
 _LEAST_SCORE = float(np.finfo(np.float32).tiny)
 
 
+class Job(NamedTuple):
+    """An empty `drift`, `summing.weights` or `sums` stands for none."""
+
+    rows: np.ndarray
+    centres: Targets
+    metric: Metric
+    assignment: Assignment
+    drift: np.ndarray
+    summing: Summing
+    sums: np.ndarray
+
+
 class _Ranking(NamedTuple):
     """One tile's scores, and what they say of each lane."""
 
@@ -89,7 +101,7 @@ def _limbs(x: float, weight: float, scale: float, radix: float) -> tuple[int, in
     product = scaled * weight
     high = np.rint(product)
     rest = (product - high) + fused_multiply_add(scaled, weight, -product)
-    return np.int64(high), np.int64(np.rint(rest * radix))
+    return int(high), int(np.rint(rest * radix))
 
 
 @subroutine
@@ -126,35 +138,9 @@ def _pick_unsettled(
     return count, i
 
 
-@compiled
-def assign_rows(
-    rows: np.ndarray,
-    centres: Targets,
-    metric: Metric,
-    assignment: Assignment,
-    drift: np.ndarray,
-    summing: Summing,
-    sums: np.ndarray,
-    start: int,
-    stop: int,
-) -> int:
-    """Return how many rows moved. An empty `drift`, `sums` or `summing.weights` means none."""
-    tiles = new_tiles(rows, np.int64(1))
-    ranking = _Ranking(
-        aligned(len(centres.norms) * TILE, np.float32),
-        np.empty(TILE, np.int32),
-        np.empty(TILE, np.float32),
-        np.empty(TILE),
-        np.empty(TILE, np.float32),
-        np.zeros(TILE),
-    )
-    return _assign(
-        rows, centres, metric, assignment, drift, summing, sums, start, stop, tiles, ranking
-    )
-
-
 @subroutine
-def _assign(rows, centres, metric, assignment, drift, summing, sums, start, stop, tiles, ranking):
+def _label_rows(job: Job, start: int, stop: int, tiles: Tiles, ranking: _Ranking) -> int:
+    rows, centres, metric, assignment, drift, summing, sums = job
     moved = 0
     while start < stop:
         count, start = _pick_unsettled(assignment, drift, tiles.picks, start, stop)
@@ -176,3 +162,17 @@ def _assign(rows, centres, metric, assignment, drift, summing, sums, start, stop
                 if previous != NONE:
                     _add_row(rows[i], -weight, summing, sums[previous])
     return moved
+
+
+@compiled
+def assign_rows(job: Job, start: int, stop: int) -> int:
+    """Return how many rows moved."""
+    ranking = _Ranking(
+        aligned(len(job.centres.norms) * TILE, np.float32),
+        np.empty(TILE, np.int32),
+        np.empty(TILE, np.float32),
+        np.empty(TILE),
+        np.empty(TILE, np.float32),
+        np.zeros(TILE),
+    )
+    return _label_rows(job, start, stop, new_tiles(job.rows, np.int64(1)), ranking)

@@ -123,9 +123,8 @@ class CpuBackend:
         def task(worker: int, start: int, stop: int) -> int:
             if worker not in sums:
                 sums[worker] = np.zeros((k if summing else 0, 2, d + 1), np.int64)
-            return assign.assign_rows(
-                rows, targets, metric, assignment, drift, limbs, sums[worker], start, stop
-            )
+            job = assign.Job(rows, targets, metric, assignment, drift, limbs, sums[worker])
+            return assign.assign_rows(job, start, stop)
 
         moved = sum(spread(task, len(rows), (k + 16) * (d + 4), TILE))
         total, *others = sums.values()
@@ -174,13 +173,13 @@ class CpuBackend:
     ) -> Changes:
         scene = clever.Scene(layout, standing, _frozen(points), chosen, metric)
         n_slots = len(chosen) + moves.slots.shape[1]
-        width = layout.width
 
         def task(_worker: int, start: int, stop: int) -> list[Changes]:
             parts = []
             while start < stop:
                 room = n_slots + min(n_slots, 24) * (stop - start)
-                changes = Changes(*np.empty((2, room), np.int32), np.empty((room, width), np.int64))
+                places = np.empty((2, room), np.int32)
+                changes = Changes(places[0], places[1], np.empty((room, layout.width), np.int64))
                 size, start = clever.score_moves(scene, moves, changes, start, stop)
                 parts.append(Changes(*(column[:size] for column in changes)))
             return parts

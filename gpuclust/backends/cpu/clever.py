@@ -3,10 +3,19 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gpuclust.backends.cpu.keys import key_beyond, tile_keys
-from gpuclust.backends.cpu.simd import at, bits, load, maximum, minimum, splat, store, where
+from gpuclust.backends.cpu.simd import (
+    at,
+    bits,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
 from gpuclust.backends.cpu.tiles import aligned
 from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.metric import Metric
@@ -23,13 +32,18 @@ class Scene(NamedTuple):
     metric: Metric
 
 
+class _Move(NamedTuple):
+    slots: np.ndarray
+    points: np.ndarray
+
+
 class _Ledger(NamedTuple):
     """Working memory for scoring one move."""
 
     deltas: np.ndarray  # int64 (k + n_edits, n_statistics), zero between moves
     touched: np.ndarray  # bool (k + n_edits,), false between moves
     cell_keys: np.ndarray  # from each pivot to the nearest point that comes or goes
-    slots: np.ndarray  # int32 (TILE,): where each row of a tile ends up
+    keys: np.ndarray  # (n_edits, TILE): from a tile's rows to the points that come
     spare: np.ndarray
 
 
@@ -81,7 +95,7 @@ def survey_tiles(scene: Scene, start: int, stop: int) -> np.ndarray:
     pivot_keys, seconds, spare = aligned(k * TILE, np.float64), np.empty(TILE), np.empty(TILE)
     loaded = NONE
     for tile in range(start, stop):
-        pivot_tile, lane = divmod(np.int64(layout.cells[tile]), TILE)
+        pivot_tile, lane = divmod(layout.cells[tile], TILE)
         if pivot_tile != loaded:
             for slot in range(k):
                 keys = _keys(scene, layout.pivots, pivot_tile, scene.chosen[slot], spare)
@@ -102,84 +116,93 @@ def survey_tiles(scene: Scene, start: int, stop: int) -> np.ndarray:
 
 
 @inlined
-def _is_edited(slots: np.ndarray, lanes: Any) -> Any:
-    edited = lanes == NONE
-    for slot in slots:
-        edited = edited | (lanes == slot)
-    return edited
+def _edits(move: _Move, slot: int) -> bool:
+    found = slot == NONE
+    for edit in range(len(move.slots)):
+        found |= at(move.slots, edit) == slot
+    return found
 
 
 @subroutine
-def _nearest_survivor(scene: Scene, tile: int, slots: np.ndarray, spare: np.ndarray) -> Any:
-    """Search all representatives: only for rows that lose both of their nearest two."""
-    key, slot = splat(np.inf), splat(np.int32(NONE))
-    for candidate, point in enumerate(scene.chosen):
-        survives = True
-        for edited in slots:
-            survives &= edited != candidate
-        if survives:
-            keys = _keys(scene, scene.layout.tiles, tile, point, spare)
-            key, slot = minimum(keys, key), where(keys < key, np.int32(candidate), slot)
-    return key, slot
+def _nearest_survivor(scene: Scene, row: int, move: _Move, spare: np.ndarray) -> tuple[int, float]:
+    """Search all representatives: only for a row that loses both of its nearest two."""
+    slot, key = NONE, np.inf
+    for other, point in enumerate(scene.chosen):
+        if not _edits(move, other):
+            store(spare, 0, _keys(scene, scene.layout.tiles, row // TILE, point, spare))
+            if spare[row % TILE] < key:
+                slot, key = other, spare[row % TILE]
+    return slot, key
 
 
 @inlined
-def _score_tile(
-    scene: Scene, tile: int, slots: np.ndarray, points: np.ndarray, ledger: _Ledger
-) -> None:
-    layout, standing, second = scene.layout, scene.standing, len(scene.layout.cells) + tile
-    before = load(standing.slots, tile)
-    orphaned = _is_edited(slots, before)
-    key = where(orphaned, load(standing.keys, second), load(standing.keys, tile))
-    slot = where(orphaned, load(standing.slots, second), before)
-    if bits(_is_edited(slots, slot)):
-        key, slot = _nearest_survivor(scene, tile, slots, ledger.spare)
-    new_key, new_slot, new_point = splat(np.inf), splat(np.int32(NONE)), splat(np.int32(NONE))
-    for edit in range(len(slots)):
-        if slots[edit] != NONE and points[edit] != NONE:
-            keys = _keys(scene, layout.tiles, tile, points[edit], ledger.spare)
-            wins = where(new_point > points[edit], keys <= new_key, keys < new_key)
-            new_key, new_slot = minimum(keys, new_key), where(wins, slots[edit], new_slot)
-            new_point = where(wins, points[edit], new_point)
-    after = where(new_key < key, new_slot, slot)
-    store(ledger.slots, 0, after)
-    store(ledger.slots, 1, new_slot)
-    store(ledger.slots, 2, new_point)
-    ties = bits(new_key == key)
-    while ties:
-        lane = trailing_zeros(ties)
-        ties &= ties - 1
-        if ledger.slots[2 * TILE + lane] < scene.chosen[ledger.slots[lane]]:
-            ledger.slots[lane] = ledger.slots[TILE + lane]
-    movers = bits(load(ledger.slots, 0) != before) & bits(load(layout.bins, tile) != NONE)
+def _destination(scene: Scene, row: int, orphaned: int, move: _Move, ledger: _Ledger) -> int:
+    """Return a row's slot after the move; `orphaned` is 1 if its own slot is edited."""
+    kept = row + orphaned * len(scene.layout.bins)
+    slot, key = int(at(scene.standing.slots, kept)), at(scene.standing.keys, kept)
+    if len(move.slots) > 1 and _edits(move, slot):
+        slot, key = _nearest_survivor(scene, row, move, ledger.spare)
+    holder = at(scene.chosen, max(slot, 0))
+    for edit in range(len(move.slots)):
+        point, candidate = at(move.points, edit), at(ledger.keys, edit * TILE + (row & TILE - 1))
+        wins = (point != NONE) & ((candidate < key) | ((candidate == key) & (point < holder)))
+        slot = at(move.slots, edit) if wins else slot
+        key, holder = candidate if wins else key, point if wins else holder
+    return slot
+
+
+@inlined
+def _score_tile(scene: Scene, tile: int, move: _Move, ledger: _Ledger) -> None:
+    layout, standing = scene.layout, scene.standing
+    orphans = tempted = 0
+    for edit in range(len(move.slots)):
+        orphans |= bits(load(standing.slots, tile) == at(move.slots, edit))
+        if at(move.points, edit) != NONE:
+            keys = _keys(scene, layout.tiles, tile, at(move.points, edit), ledger.spare)
+            store(ledger.keys, edit, keys)
+            tempted |= bits(keys <= load(standing.keys, tile))
+    movers = orphans | tempted
+    if not movers:
+        return
+    if len(move.slots) == 1 and at(move.points, 0) != NONE:  # most orphans stay in their slot
+        movers &= ~(
+            orphans & bits(load(ledger.keys, 0) < load(standing.keys, len(layout.cells) + tile))
+        )
+    movers &= bits(load(layout.bins, tile) != NONE)
     while movers:
-        lane = trailing_zeros(movers)
+        lane = lowest_bit(movers)
         movers &= movers - 1
         row = tile * TILE + lane
-        source, target = at(standing.slots, row), at(ledger.slots, lane)
+        source = at(standing.slots, row)
+        target = _destination(scene, row, orphans >> lane & 1, move, ledger)
         _count(layout, row, ledger.deltas, source, -1)
         _count(layout, row, ledger.deltas, target, 1)
         ledger.touched[np.uint64(source)] = ledger.touched[np.uint64(target)] = True
 
 
-@subroutine
-def _score_move(scene: Scene, moves: Moves, move: int, ledger: _Ledger) -> None:
-    layout, slots, points = scene.layout, moves.slots[move], moves.points[move]
-    for pivot_tile in range(len(layout.pivots)):
-        least = splat(np.inf)
-        for edit, slot in enumerate(slots):
-            if slot == NONE:
-                continue
-            leaving = scene.chosen[slot] if slot < len(scene.chosen) else np.int32(NONE)
-            for point in (leaving, points[edit]):
-                if point != NONE:
-                    least = minimum(
-                        least, _keys(scene, layout.pivots, pivot_tile, point, ledger.spare)
-                    )
-        store(ledger.cell_keys, pivot_tile, least)
+@inlined
+def _score_edits(scene: Scene, move: _Move, ledger: _Ledger) -> None:
+    layout = scene.layout
     for tile in range(len(layout.cells)):
         if at(ledger.cell_keys, at(layout.cells, tile)) <= at(scene.standing.reach, tile):
-            _score_tile(scene, tile, slots, points, ledger)
+            _score_tile(scene, tile, move, ledger)
+
+
+@subroutine
+def _score_move(scene: Scene, move: _Move, ledger: _Ledger) -> None:
+    pivots = scene.layout.pivots
+    for tile in range(len(pivots)):
+        least = splat(np.inf)
+        for edit, slot in enumerate(move.slots):
+            leaving = scene.chosen[slot] if 0 <= slot < len(scene.chosen) else np.int32(NONE)
+            for point in (leaving, move.points[edit]):
+                if point != NONE:
+                    least = minimum(least, _keys(scene, pivots, tile, point, ledger.spare))
+        store(ledger.cell_keys, tile, least)
+    if len(move.slots) == 1:  # inlined a second time, without the loops over edits
+        _score_edits(scene, move, ledger)
+    else:
+        _score_edits(scene, move, ledger)
 
 
 @subroutine
@@ -207,12 +230,12 @@ def score_moves(
         np.zeros((n_slots, changes.deltas.shape[1]), np.int64),
         np.zeros(n_slots, np.bool_),
         np.empty(len(scene.layout.pivots) * TILE),
-        np.empty(3 * TILE, np.int32),
+        aligned(moves.slots.shape[1] * TILE, np.float64),
         np.empty(TILE),
     )
     size = 0
     while start < stop and size + n_slots <= len(changes.moves):
-        _score_move(scene, moves, start, ledger)
+        _score_move(scene, _Move(moves.slots[start], moves.points[start]), ledger)
         size = _drain(ledger, start, changes, size)
         start += 1
     return size, start

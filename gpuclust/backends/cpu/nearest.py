@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from gpuclust.backends.cpu.keys import pair_key
-from gpuclust.backends.cpu.simd import at, bits, load
+from gpuclust.backends.cpu.simd import at, bits, load, lowest_bit
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
+    Tiles,
     aligned,
     ceiling,
     fill_scores,
@@ -128,20 +128,24 @@ def _shortlist(
 
 
 @subroutine
-def _sift(query, lists, first_row, tile, live, norms, scores, first, stop) -> None:
-    """Shortlist what one tile's scores for targets `first` to `stop` do not rule out."""
-    for t in range(first, stop):
-        hits = live & ~bits(load(scores, t - first) > load(lists.limits, tile))
-        while hits:
-            lane = trailing_zeros(hits)
-            hits &= hits - 1
-            r = tile * TILE + lane
-            if t != query.first_self + first_row + r:
-                score = at(scores, (t - first) * TILE + lane)
-                bound = ceiling(
-                    query.metric.screen, score, np.float64(at(norms, r)), at(query.targets.norms, t)
-                )
-                _shortlist(query, first_row + r, lists, r, t, score, bound)
+def _sift(
+    query: Query, group: range, lists: _Shortlists, tiles: Tiles, scores: np.ndarray, run: range
+) -> None:
+    """Shortlist for a group of rows those of a run of targets that their scores leave in."""
+    metric, targets, n_rows = query.metric, query.targets, group.stop - group.start
+    for tile in range(-(-n_rows // TILE)):
+        fill_scores(metric, tiles, tile, targets, run.start, run.stop, scores)
+        live = _ALL_LANES >> max(0, (tile + 1) * TILE - n_rows)
+        for t in run:
+            hits = live & ~bits(load(scores, t - run.start) > load(lists.limits, tile))
+            while hits:
+                lane = lowest_bit(hits)
+                hits &= hits - 1
+                r, score = tile * TILE + lane, at(scores, (t - run.start) * TILE + lane)
+                norms = np.float64(at(tiles.norms, r)), at(targets.norms, t)
+                bound = ceiling(metric.screen, score, norms[0], norms[1])
+                if t != query.first_self + group.start + r:
+                    _shortlist(query, group.start + r, lists, r, t, score, bound)
 
 
 @subroutine
@@ -163,18 +167,15 @@ def find_nearest(query: Query, start: int, stop: int) -> None:
     n_runs = -(-n_targets // TARGET_RUN)
     query.keys[start:stop], query.indices[start:stop] = np.inf, _NOBODY
     for first_row in range(start, stop, GROUP):
-        n_rows = min(GROUP, stop - first_row)
-        n_tiles = -(-n_rows // TILE)
+        group = range(first_row, min(first_row + GROUP, stop))
         lists.ceilings[:], lists.limits[:], lists.sizes[:] = np.inf, np.inf, 0
-        for tile in range(n_tiles):
-            pick_run(tiles.picks, first_row + tile * TILE, stop)
+        for tile, first in enumerate(range(first_row, group.stop, TILE)):
+            pick_run(tiles.picks, first, stop)
             load_tile(rows, metric.screen, tiles, tile)
-        for run in range(n_runs):
-            first = run * query.stride % n_runs * TARGET_RUN
-            last = min(first + TARGET_RUN, n_targets)
-            for tile in range(n_tiles):
-                fill_scores(metric, tiles, tile, query.targets, first, last, scores)
-                live = _ALL_LANES >> max(0, (tile + 1) * TILE - n_rows)
-                _sift(query, lists, first_row, tile, live, tiles.norms, scores, first, last)
-        for r in range(n_rows):
-            _settle(query, first_row + r, lists, r)
+        for visit in range(n_runs):
+            first = visit * query.stride % n_runs * TARGET_RUN
+            _sift(
+                query, group, lists, tiles, scores, range(first, min(first + TARGET_RUN, n_targets))
+            )
+        for i in group:
+            _settle(query, i, lists, i - first_row)

@@ -10,19 +10,21 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config
+from numba import config, extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from gpuclust.backends.protocol import TILE
 
-_FEATURES = config.CPU_FEATURES
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 WIDE_REGISTERS = "+avx512f" in _FEATURES
 STRIP = 8  # features that `transpose_strip` moves at once
 
 _INT = ir.IntType(32)
+intrinsic: Any = extending.intrinsic  # its stubs keep the typing context among the arguments
 
 
 class Lanes(types.Type):
@@ -166,6 +168,9 @@ def _conversion(dtype: types.Type, emit: Callable[..., Any]) -> Any:
 
 widened = _conversion(types.float64, ir.IRBuilder.fpext)
 narrowed = _conversion(types.float32, ir.IRBuilder.fptrunc)
+
+
+lowest_bit: Any = trailing_zeros
 
 
 @intrinsic
