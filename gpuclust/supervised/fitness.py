@@ -53,6 +53,7 @@ def _mean(values: np.ndarray) -> float:
 
 def _standardised(values: np.ndarray) -> np.ndarray:
     centred = values - _mean(values)
+    centred = np.ldexp(centred, -math.frexp(abs(centred).max())[1])  # so that squares stay finite
     return centred / (math.sqrt(_mean(centred**2)) or 1.0)
 
 
