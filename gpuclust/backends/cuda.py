@@ -202,7 +202,7 @@ class CudaBackend:
         affordable = max(1, 16 * _SPARE_BYTES // (8 * n_slots * layout.width))
         blocks = min(n_moves, 8 * self._multiprocessors, affordable)
         move_slots, move_points = self.put(np.stack(moves))
-        arguments = self._scene(layout, standing, points, chosen) | {
+        arguments: dict[str, Any] = self._scene(layout, standing, points, chosen) | {
             "cells": layout.cells,
             "pivots": layout.pivots,
             "n_cells": len(layout.pivots) * TILE,
