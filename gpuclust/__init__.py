@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gpuclust.supervised import CLEVER as CLEVER
     from gpuclust.supervised import ClusterClassifier as ClusterClassifier
     from gpuclust.supervised import Fitness as Fitness
+    from gpuclust.taxonomy import Taxonomy as Taxonomy
 
 # Names load on first use: scikit-learn takes a second, in which a command must see Ctrl-C.
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "ClusterClassifier": "supervised",
     "Fitness": "supervised",
     "KMeans": "partition",
+    "Taxonomy": "taxonomy",
     "load": "persistence",
     "metrics": "metrics",
     "nearest": "distances",

@@ -20,6 +20,7 @@ from gpuclust.base import Estimator
 from gpuclust.data import to_host
 from gpuclust.files.archive import read_archive, write_archive
 from gpuclust.supervised import Fitness
+from gpuclust.taxonomy import Taxonomy
 
 _SEEN = ("n_features_in_", "feature_names_in_", "n_samples_seen_")
 # Only what scikit-learn documents, so that a file outlives the version that wrote it.
@@ -89,6 +90,8 @@ class _Encoder:
             return {"type": "generator", "state": self.encode(value.bit_generator.state, name)}
         if type(value) is Pipeline:
             return {"type": "pipeline", "steps": self.encode(list(value.steps), "steps")}
+        if type(value) is Taxonomy:
+            return {"type": "taxonomy", "arguments": self.encode(list(value.arguments), name)}
         if type(value) in self._allowed:
             return self._estimator(value)
         if hasattr(value, "__array__") or hasattr(value, "__cuda_array_interface__"):
@@ -171,6 +174,8 @@ class _Decoder:
                 return _generator(self.decode(node["state"]))
             case "pipeline":
                 return Pipeline(self.decode(node["steps"]))
+            case "taxonomy":
+                return Taxonomy(*self.decode(node["arguments"]))
             case "estimator":
                 return self._estimator(node)
             case "unsaved_fitness":

@@ -1,0 +1,64 @@
+"""Passes over a tree's merges. Children precede their parent, so a loop replaces recursion."""
+
+import numpy as np
+
+from gpuclust.backends.jit import compiled
+
+
+@compiled
+def add_up(children: np.ndarray, values: np.ndarray) -> None:
+    """Add to each node's value those of all its descendants."""
+    n_leaves = len(values) - len(children)
+    for merge in range(len(children)):
+        values[n_leaves + merge] += values[children[merge, 0]] + values[children[merge, 1]]
+
+
+@compiled
+def lay_out(children: np.ndarray, sizes: np.ndarray, starts: np.ndarray) -> None:
+    """Given where the roots start in the order of leaves, set where every other node does."""
+    n_leaves = len(sizes) - len(children)
+    for merge in range(len(children) - 1, -1, -1):
+        left, right = children[merge, 0], children[merge, 1]
+        starts[left] = starts[n_leaves + merge]
+        starts[right] = starts[left] + sizes[left]
+
+
+@compiled
+def spread_down(children: np.ndarray, marks: np.ndarray) -> None:
+    """Mark every descendant of a marked node."""
+    n_leaves = len(marks) - len(children)
+    for merge in range(len(children) - 1, -1, -1):
+        if marks[n_leaves + merge]:
+            marks[children[merge, 0]] = marks[children[merge, 1]] = True
+
+
+@compiled
+def count_majorities(
+    lighter: np.ndarray,
+    above: np.ndarray,
+    spans: tuple[np.ndarray, np.ndarray],
+    codes: np.ndarray,
+    tally: np.ndarray,
+    majorities: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """Set each merge's commonest class and its count, with a single `tally` of classes.
+
+    `codes` is in leaf order, and `spans` holds each node's start and size there. `above` is a
+    node's parent if it is the larger child, or else −1. Each path of larger children is climbed
+    once, counting the `lighter` child at each step, so a leaf is counted O(log n) times.
+    """
+    (starts, sizes), (winners, counts), n_leaves = spans, majorities, len(codes)
+    for leaf in range(n_leaves):
+        node, winner = leaf, winners[leaf]
+        tally[winner] = 1
+        while above[node] >= 0:
+            node = above[node]
+            side = lighter[node - n_leaves]
+            for position in range(starts[side], starts[side] + sizes[side]):
+                code = codes[position]
+                tally[code] += 1
+                if tally[code] + (code < winner) > tally[winner]:
+                    winner = code
+            winners[node], counts[node] = winner, tally[winner]
+        for position in range(starts[node], starts[node] + sizes[node]):
+            tally[codes[position]] = 0
