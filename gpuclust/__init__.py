@@ -7,6 +7,7 @@ from gpuclust._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from gpuclust import metrics as metrics
+    from gpuclust import plot as plot
     from gpuclust.backends import BackendError as BackendError
     from gpuclust.distances import nearest as nearest
     from gpuclust.distances import pairwise_distances as pairwise_distances
@@ -30,9 +31,10 @@ _HOMES = {
     "metrics": "metrics",
     "nearest": "distances",
     "pairwise_distances": "distances",
+    "plot": "plot",
     "save": "persistence",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "plot"]  # which alone brings in matplotlib
 
 
 def __getattr__(name: str) -> Any:
@@ -43,4 +45,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOMES, "__version__"]

@@ -1,0 +1,192 @@
+"""The dendrogram."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from gpuclust.data import encode_classes
+from gpuclust.data.parameters import check_choice, check_count
+from gpuclust.plot.outline import Branch, outline
+from gpuclust.plot.style import LITERAL, OTHER, class_colours, largest_classes, short_name
+from gpuclust.taxonomy import Taxonomy
+
+_PIECES = 40  # of a branch, each with the width and colour that the cluster had there
+_MIXED = 0.82  # the grey of a cluster in which no class leads
+_ROOT_STEM = 0.04  # of the axis
+_NOTABLE = 0.01  # the share of all rows from which what a branch absorbs is written on it
+_TIP_INCHES = 0.17
+
+
+def _has_rank_heights(taxonomy: Taxonomy) -> bool:
+    return np.array_equal(taxonomy.heights, np.arange(1, len(taxonomy.heights) + 1))
+
+
+def _percent(share: float) -> str:
+    """Only what is pure reads 100%."""
+    return f"{share:.0%}" if share < 0.995 or share == 1 else ">99%"
+
+
+class _Drawing:
+    def __init__(self, taxonomy: Taxonomy, branches: dict[int, Branch], ax: Axes) -> None:
+        self.taxonomy, self.branches, self.ax = taxonomy, branches, ax
+        self.positions = np.r_[np.zeros(taxonomy.n_leaves), taxonomy.heights]
+        self.class_sizes = None if taxonomy.codes is None else np.bincount(taxonomy.codes)
+
+    def space_evenly(self) -> None:
+        """Stretch the axis so that each fork is one step from the next."""
+        knots = np.unique(np.r_[self.positions[list(self.branches)], self.positions.max()])
+        self.positions = np.interp(self.positions, knots, np.arange(len(knots)))
+        ticks = np.unique(np.linspace(0, len(knots) - 1, 7).round().astype(int))
+        texts = [f"{h:,.0f}" if h == np.floor(h) < 1e12 else f"{h:.4g}" for h in knots[ticks]]
+        self.ax.set_xticks(ticks, texts)
+
+    def draw_branches(self) -> None:
+        stem = _ROOT_STEM * (self.positions.max() or 1.0)
+        pieces = [self._pieces(branch, stem) for branch in self.branches.values()]
+        nodes = np.concatenate([nodes for nodes, _ in pieces])
+        widths = 1 + 7 * np.sqrt((self.taxonomy.sizes[nodes] - 1) / self.taxonomy.n_leaves)
+        lines = [line for _, lines in pieces for line in lines]
+        style: dict[str, Any] = {"capstyle": "butt", "joinstyle": "miter", "antialiased": False}
+        self.ax.add_collection(
+            LineCollection(lines, colors=self._colours(nodes), linewidths=widths, **style)
+        )
+        self.ax.set_xlim(min(self.positions.min(), 0), self.positions.max() + 1.5 * stem)
+
+    def _pieces(self, branch: Branch, stem: float) -> tuple[np.ndarray, list[list[Any]]]:
+        """Return some nodes of a branch, and the line from each to the next or to the fork."""
+        reached = np.maximum.accumulate(self.positions[branch.nodes])
+        marks = np.searchsorted(reached, np.linspace(reached[0], reached[-1], _PIECES), "right")
+        nodes = branch.nodes[np.unique(np.r_[0, marks - 1])]
+        points = [(x, branch.place) for x in self.positions[nodes]]
+        lines = [points[i : i + 2] for i in range(len(points))]
+        if (fork := int(self.taxonomy.parents[nodes[-1]])) < 0:
+            lines[-1].append((points[-1][0] + stem, branch.place))
+        else:
+            lines[-1] += [
+                (self.positions[fork], y) for y in (branch.place, self.branches[fork].place)
+            ]
+        return nodes, lines
+
+    def _colours(self, nodes: np.ndarray) -> np.ndarray:
+        if self.class_sizes is None:
+            return np.tile(OTHER, (len(nodes), 1))
+        least = 1 / max(np.count_nonzero(self.class_sizes), 2)
+        strengths = ((self.taxonomy.purities[nodes] - least) / (1 - least))[:, None]
+        colours = class_colours(self.class_sizes)[self.taxonomy.majority_codes[nodes]]
+        return strengths * colours + (1 - strengths) * _MIXED
+
+    def name_tips(self, names: list[Any] | None) -> None:
+        tips = [branch for node, branch in self.branches.items() if node < self.taxonomy.n_leaves]
+        texts = [self._tip_text(tip.nodes[-1], names) for tip in tips]
+        self.ax.set_yticks([tip.place for tip in tips], texts, fontsize=8, **LITERAL)
+        self.ax.set_ylim(len(tips) - 0.3, -0.7)
+
+    def _tip_text(self, node: int, names: list[Any] | None) -> str:
+        taxonomy, size = self.taxonomy, self.taxonomy.sizes[node]
+        if size > 1:
+            text = f"{size:,} rows"
+        else:
+            text = f"row {node}" if names is None else short_name(names[node])
+        if taxonomy.classes is None:
+            return text
+        share = f"{_percent(taxonomy.purities[node])} " if size > 1 else ""
+        return f"{text}: {share}{short_name(taxonomy.classes[taxonomy.majority_codes[node]])}"
+
+    def note_the_rest(self) -> None:
+        """Account for the rows that are in no tip."""
+        taxonomy, sizes = self.taxonomy, self.taxonomy.sizes
+        for node, (nodes, place) in self.branches.items():
+            absorbed = sizes[nodes[-1]] - sizes[node]
+            if node >= taxonomy.n_leaves and absorbed >= _NOTABLE * taxonomy.n_leaves:
+                point = self.positions[nodes[[0, -1]]].mean(), place
+                options = {"textcoords": "offset points", "ha": "center", "fontsize": 7}
+                self.ax.annotate(f"+{absorbed:,}", point, (0, 5), **options)
+        hidden = np.setdiff1d(taxonomy.roots, [nodes[-1] for nodes, _ in self.branches.values()])
+        title = f"{taxonomy.n_leaves:,} rows"
+        if len(taxonomy.roots) > 1:
+            title += f" in {len(taxonomy.roots):,} trees"
+        if len(hidden):
+            title += f"; not drawn: the smallest {len(hidden):,}, with {sizes[hidden].sum():,} rows"
+        self.ax.set_title(title, loc="left", fontsize=10)
+
+    def add_legend(self, title: str) -> None:
+        if self.class_sizes is None:
+            return
+        named, colours = largest_classes(self.class_sizes), class_colours(self.class_sizes)
+        entries = [(short_name(self.taxonomy.classes[code]), colours[code]) for code in named]
+        entries += [("others", OTHER)] * (len(named) < len(colours)) + [("mixed", (_MIXED,) * 3)]
+        handles = [Line2D([], [], color=colour, linewidth=5) for _, colour in entries]
+        options: dict[str, Any] = {"loc": "upper left", "frameon": False, "fontsize": 8}
+        legend = self.ax.legend(handles, ["-"] * len(handles), bbox_to_anchor=(1, 1), **options)
+        legend.set_title(title)
+        legend.get_title().set(**LITERAL)
+        # Given to legend(), a name that begins with an underscore would be left out.
+        for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
+            text.set(text=name, **LITERAL)
+
+
+def _with_classes(taxonomy: Taxonomy, classes: Any) -> Taxonomy:
+    if not isinstance(taxonomy, Taxonomy):
+        raise TypeError(f"Expected a fitted model's taxonomy_; got {type(taxonomy).__name__}.")
+    if classes is None:
+        return taxonomy
+    names, codes = encode_classes(classes, taxonomy.n_leaves, "classes")
+    return Taxonomy(taxonomy.children, taxonomy.heights, names, codes, taxonomy.n_leaves)
+
+
+def dendrogram(
+    taxonomy: Taxonomy,
+    *,
+    max_tips: int = 50,
+    classes: Any = None,
+    names: Iterable[Any] | None = None,
+    spacing: str = "auto",
+    legend_title: str = "Class",
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw a taxonomy, with its tips on the left, and return the figure.
+
+    A line is wider the more rows its cluster has. Its colour is the commonest class's, fading to
+    grey as purity falls. "+n" counts the rows that a branch absorbs between two forks.
+
+    Parameters
+    ----------
+    max_tips : int
+        A tree with more leaves is reduced to its largest branches.
+    classes : array (n_leaves,) or None
+        What to colour by, such as a model's `labels_`; by default the taxonomy's own classes.
+    names : sequence (n_leaves,) or None
+        What to call a tip that is one row; by default its number.
+    spacing : "auto", "height" or "even"
+        Put forks at their heights, or one step apart; "auto" does that where heights are ranks.
+    legend_title : str
+    ax : Axes or None
+        Where to draw; by default in a new figure.
+    """
+    taxonomy, names = _with_classes(taxonomy, classes), None if names is None else list(names)
+    if names is not None and len(names) != taxonomy.n_leaves:
+        raise ValueError(f"names has {len(names)} entries for {taxonomy.n_leaves} leaves.")
+    n_tips, is_ranked = check_count("max_tips", max_tips), _has_rank_heights(taxonomy)
+    spacing = check_choice("spacing", spacing, ("auto", "height", "even"))
+    is_even = spacing == "even" or (spacing == "auto" and is_ranked)
+    if ax is None:
+        inches = max(1.2 + _TIP_INCHES * min(n_tips, taxonomy.n_leaves), 3.5)
+        ax = Figure((10, inches), layout="constrained").add_subplot()
+    drawing = _Drawing(taxonomy, outline(taxonomy, n_tips), ax)
+    if is_even:
+        drawing.space_evenly()
+    drawing.draw_branches()
+    drawing.name_tips(names)
+    drawing.note_the_rest()
+    drawing.add_legend(legend_title)
+    ax.set_xlabel(("Merge" if is_ranked else "Height") + " (forks evenly spaced)" * is_even)
+    ax.spines[["left", "top", "right"]].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    return figure
