@@ -9,8 +9,14 @@ if TYPE_CHECKING:
     from gpuclust import metrics as metrics
     from gpuclust import plot as plot
     from gpuclust.backends import BackendError as BackendError
+    from gpuclust.distances import mean_center as mean_center
+    from gpuclust.distances import median_center as median_center
+    from gpuclust.distances import medoid as medoid
     from gpuclust.distances import nearest as nearest
     from gpuclust.distances import pairwise_distances as pairwise_distances
+    from gpuclust.distances import point_to_set as point_to_set
+    from gpuclust.distances import set_to_set as set_to_set
+    from gpuclust.hierarchy import AgglomerativeClustering as AgglomerativeClustering
     from gpuclust.partition import KMeans as KMeans
     from gpuclust.persistence import load as load
     from gpuclust.persistence import save as save
@@ -21,6 +27,7 @@ if TYPE_CHECKING:
 
 # Names load on first use: scikit-learn takes a second, in which a command must see Ctrl-C.
 _HOMES = {
+    "AgglomerativeClustering": "hierarchy",
     "BackendError": "backends",
     "CLEVER": "supervised",
     "ClusterClassifier": "supervised",
@@ -28,11 +35,16 @@ _HOMES = {
     "KMeans": "partition",
     "Taxonomy": "taxonomy",
     "load": "persistence",
+    "mean_center": "distances",
+    "median_center": "distances",
+    "medoid": "distances",
     "metrics": "metrics",
     "nearest": "distances",
     "pairwise_distances": "distances",
     "plot": "plot",
+    "point_to_set": "distances",
     "save": "persistence",
+    "set_to_set": "distances",
 }
 __all__ = [name for name in _HOMES if name != "plot"]  # which alone brings in matplotlib
 

@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gpuclust import CLEVER, ClusterClassifier, KMeans
+from gpuclust import CLEVER, AgglomerativeClustering, ClusterClassifier, KMeans
 
 EXPECTED_FAILURES = {
     KMeans: {
@@ -13,7 +13,14 @@ EXPECTED_FAILURES = {
 
 
 @parametrize_with_checks(
-    [KMeans(), CLEVER(effort=0.02), ClusterClassifier(CLEVER(effort=0.02, random_state=0))],
+    [
+        AgglomerativeClustering(),
+        AgglomerativeClustering(linkage="average"),
+        AgglomerativeClustering(linkage="centroid"),
+        KMeans(),
+        CLEVER(effort=0.02),
+        ClusterClassifier(CLEVER(effort=0.02, random_state=0)),
+    ],
     expected_failed_checks=lambda model: EXPECTED_FAILURES.get(type(model), {}),
 )
 def test_scikit_learn_conventions(estimator, check):

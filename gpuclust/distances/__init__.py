@@ -1,6 +1,19 @@
 """Metrics by name, and the public functions that measure and rank rows."""
 
 from gpuclust.distances.queries import nearest, nearest_centres, pairwise_distances
+from gpuclust.distances.representatives import mean_center, median_center, medoid
+from gpuclust.distances.sets import point_to_set, set_to_set
 from gpuclust.distances.space import Space, open_space
 
-__all__ = ["Space", "nearest", "nearest_centres", "open_space", "pairwise_distances"]
+__all__ = [
+    "Space",
+    "mean_center",
+    "median_center",
+    "medoid",
+    "nearest",
+    "nearest_centres",
+    "open_space",
+    "pairwise_distances",
+    "point_to_set",
+    "set_to_set",
+]

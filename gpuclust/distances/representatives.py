@@ -1,0 +1,87 @@
+"""One point that stands for a set: its mean, its medoid or its median centre."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array, using
+from gpuclust.data import read_rows, to_host
+from gpuclust.data.fixed_point import FixedPoint
+from gpuclust.data.parameters import check_metric_params
+from gpuclust.distances.space import Space, open_space
+from gpuclust.distances.tables import TABLE_SHARE, key_table, total_distances
+from gpuclust.scheduler import Block, Blocks
+
+
+def _median_distances(space: Space) -> Array:
+    xp, targets = space.backend.xp, space.embed(space.targets)
+    n_others = max(len(targets) - 1, 1)
+    lower, upper = (n_others - 1) // 2, n_others // 2
+
+    def middle(block: Block) -> Array:
+        keys, own = key_table(space, block.rows, targets), xp.arange(len(block))
+        keys[own, own + block.span.start] = np.inf
+        keys = xp.partition(keys, upper, axis=1)
+        middles = space.finish(xp.stack([keys[:, : lower + 1].max(axis=1), keys[:, upper]]))
+        return (middles[0] + middles[1]) / 2
+
+    blocks = space.blocks(TABLE_SHARE * 16 * len(targets))
+    return blocks.join(blocks.map(middle))
+
+
+def _closest_member(
+    score: Callable[[Space], Array], X: Any, metric: Any, params: Mapping[str, Any], backend: str
+) -> int:
+    rows = read_rows(X)
+    with open_space(rows, None, metric, params, backend, rows.shape[0]) as space:
+        scores = to_host(score(space))
+    return int(scores.argmax() if metric == "dot" else scores.argmin())
+
+
+def mean_center(X: Any, *, backend: str = "auto") -> Array:
+    """Return the float64 mean (n_features,) of the rows of X, from sums that do not round."""
+    rows = read_rows(X)
+    n, d = rows.shape
+    form = FixedPoint.fit(np.append(rows.magnitudes, 1.0), n)
+    with using(backend, rows.values, n * d) as chosen:
+        xp, there = chosen.xp, form._replace(scales=chosen.put(form.scales))
+
+        def add_up(block: Block) -> np.ndarray:
+            terms = xp.concatenate([chosen.widen(block.rows), xp.ones((len(block), 1))], axis=1)
+            return np.stack([to_host(limb.sum(axis=0)) for limb in there.limbs(xp, terms)])
+
+        sums = np.sum(Blocks(chosen, rows.values, chosen.put, 64 * d).map(add_up), axis=0)
+    return rows.alike(form.means(sums[None])[0])
+
+
+def medoid(
+    X: Any,
+    metric: Any = "euclidean",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    **params: Any,
+) -> int:
+    """Return the number of the row with the least sum of distances to the rows of X.
+
+    A tie goes to the lowest row. For `dot`, a similarity, the greatest sum wins.
+    """
+    params = check_metric_params(metric_params) | params
+    return _closest_member(total_distances, X, metric, params, backend)
+
+
+def median_center(
+    X: Any,
+    metric: Any = "euclidean",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    **params: Any,
+) -> int:
+    """Return the number of the row with the least median distance to the other rows of X.
+
+    A tie goes to the lowest row. For `dot`, a similarity, the greatest median wins.
+    """
+    params = check_metric_params(metric_params) | params
+    return _closest_member(_median_distances, X, metric, params, backend)

@@ -1,0 +1,125 @@
+"""The proximity of a point to a set of points, and of two sets, in memory linear in the rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.data import Rows, read_rows, to_host
+from gpuclust.data.fixed_point import exact_sum
+from gpuclust.data.parameters import check_choice, check_metric_params
+from gpuclust.distances.representatives import mean_center, median_center, medoid
+from gpuclust.distances.space import Space, open_space
+from gpuclust.distances.tables import TABLE_SHARE, key_table, total_distances
+from gpuclust.scheduler import Block
+
+_MEMBERS = {"medoid": medoid, "median_center": median_center}
+_REPRESENTATIVES = ("mean_center", *_MEMBERS)
+_KINDS = ("min", "max", "average", *_REPRESENTATIVES)
+_RUN = 1024  # targets in one table of keys
+
+
+def _least_keys(space: Space, points: Array, targets: Array) -> Array:
+    return space.backend.nearest(points, targets, space.metric, 1, None)[0][:, 0]
+
+
+def _greatest_keys(space: Space, points: Array, targets: Array) -> Array:
+    greatest = space.backend.xp.full(len(points), -np.inf)
+    for start in range(0, len(targets), _RUN):
+        keys = key_table(space, points, targets[start : start + _RUN])
+        greatest = space.backend.xp.maximum(greatest, keys.max(axis=1))
+    return greatest
+
+
+def _extremes(space: Space, reduce: Callable[[Space, Array, Array], Array]) -> Array:
+    targets = space.embed(space.targets)
+    blocks = space.blocks(TABLE_SHARE * 8 * min(len(targets), _RUN))
+
+    def measure(block: Block) -> Array:
+        return space.finish(reduce(space, block.rows, targets))
+
+    return blocks.join(blocks.map(measure))
+
+
+def _to_set(rows: Rows, members: Rows, kind: str, options: dict[str, Any]) -> Array:
+    metric, params, backend = options.values()
+    with open_space(rows, members, metric, params, backend, members.shape[0]) as space:
+        if kind == "average":
+            return rows.alike(total_distances(space) / len(space.targets))
+        by_greatest_key = (kind == "max") != (metric == "dot")  # a product's key is its negative
+        return rows.alike(_extremes(space, _greatest_keys if by_greatest_key else _least_keys))
+
+
+def _reduced(members: Rows, kind: str, options: dict[str, Any]) -> Rows:
+    """Return the set, or its representative alone where the proximity goes by that."""
+    if kind not in _REPRESENTATIVES:
+        return members
+    if kind in _MEMBERS:
+        point = members.values[_MEMBERS[kind](members.values, **options)]
+    else:
+        point = mean_center(members.values, backend=options["backend"])
+    return replace(read_rows(point[None]), title=f"the {kind} of {members.title}")
+
+
+def _read_sets(X: Any, Y: Any, kind: str, metric: Any) -> tuple[Rows, Rows]:
+    check_choice("kind", kind, _KINDS)
+    rows = read_rows(X)
+    if (metric == "precomputed") != (Y is None):
+        raise ValueError("Give the set as Y; or with metric='precomputed', only the matrix X.")
+    if Y is None and kind in _REPRESENTATIVES:
+        raise ValueError(
+            f"kind={kind!r} needs the set's rows. With precomputed distances, give the set's own "
+            "matrix to medoid or median_center, and read that column of X."
+        )
+    return rows, rows if Y is None else read_rows(Y, "Y", rows.names)
+
+
+def _options(metric: Any, given: Any, params: dict[str, Any], backend: str) -> dict[str, Any]:
+    params = check_metric_params(given) | params
+    return {"metric": metric, "metric_params": params, "backend": backend}
+
+
+def point_to_set(
+    X: Any,
+    Y: Any = None,
+    kind: str = "min",
+    metric: Any = "euclidean",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    **params: Any,
+) -> Array:
+    """Return the float64 proximity (n,) of each row of X to the set Y.
+
+    `kind` is the "min", "max" or "average" of the distances to the rows of Y, or the distance to
+    their "mean_center", "medoid" or "median_center". With `precomputed`, X holds the distances
+    (n, m) from the points to the set's members.
+    """
+    rows, members = _read_sets(X, Y, kind, metric)
+    options = _options(metric, metric_params, params, backend)
+    return _to_set(rows, _reduced(members, kind, options), kind, options)
+
+
+def set_to_set(
+    X: Any,
+    Y: Any = None,
+    kind: str = "min",
+    metric: Any = "euclidean",
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    **params: Any,
+) -> float:
+    """Return the proximity of the sets X and Y.
+
+    `kind` is the "min", "max" or "average" over all pairs of a row of each, or the distance
+    between their representatives, named as in `point_to_set`.
+    """
+    options = _options(metric, metric_params, params, backend)
+    rows, members = (_reduced(each, kind, options) for each in _read_sets(X, Y, kind, metric))
+    values = to_host(_to_set(rows, members, kind, options))
+    if kind == "average":
+        return exact_sum(np, [values]) / len(values)
+    return float(values.max() if kind == "max" else values.min())

@@ -1,0 +1,27 @@
+"""Keys from a few rows to a set of targets, and each row's sum of distances to them."""
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.distances.space import Space
+from gpuclust.scheduler import Block
+
+TABLE_SHARE = 8  # a table of keys takes one part in so many of a block's memory
+
+
+def total_distances(space: Space) -> Array:
+    """Return the sum of each row's distances to all targets, added in the targets' order."""
+    backend, targets, blocks = space.backend, space.embed(space.targets), space.blocks(20)
+    ends = backend.put(np.array([len(targets)], np.int64))
+
+    def add_up(block: Block) -> Array:
+        own = backend.xp.zeros(len(block), np.int32)
+        return backend.group_distances(block.rows, own, targets, ends, space.metric)[0]
+
+    return blocks.join(blocks.map(add_up))
+
+
+def key_table(space: Space, points: Array, targets: Array) -> Array:
+    keys = space.backend.xp.empty((len(points), len(targets)), np.float64)
+    space.backend.pairwise(points, targets, space.metric, keys)
+    return keys

@@ -1,0 +1,5 @@
+"""Hierarchies of unlabelled rows."""
+
+from gpuclust.hierarchy.agglomerative import AgglomerativeClustering
+
+__all__ = ["AgglomerativeClustering"]
