@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpuclust.base import Estimator
+from gpuclust.hierarchy import AgglomerativeClustering
 from gpuclust.partition import KMeans
 from gpuclust.supervised import CLEVER
 from gpuclust.supervised.fitness import TARGET_COLUMNS
@@ -25,6 +26,7 @@ class Algorithm:
 
 
 ALGORITHMS = {
+    "agglomerative": Algorithm(AgglomerativeClustering),
     "clever": Algorithm(
         CLEVER, supervised=True, n_targets=lambda clever: TARGET_COLUMNS.get(clever.fitness, 0)
     ),

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +16,8 @@ from typer import Option
 from gpuclust.cli import run_folder
 from gpuclust.cli.algorithms import ALGORITHMS
 from gpuclust.cli.clusters import describe, silhouette_score
-from gpuclust.cli.options import Inputs, TableOptions, command_of, names_option
+from gpuclust.cli.features import FeatureOptions
+from gpuclust.cli.options import Inputs, command_of
 from gpuclust.cli.parameters import (
     given_parameters,
     metric_parameters,
@@ -24,14 +25,13 @@ from gpuclust.cli.parameters import (
     speaking_in_flags,
 )
 from gpuclust.cli.run_folder import Format
-from gpuclust.cli.scaling import Scale, fit_scaler
 from gpuclust.cli.summary import show_summary
 from gpuclust.cli.versions import versions
 from gpuclust.files.dataset import Dataset, Selection, read_dataset
 
 
 @dataclass(kw_only=True)
-class FitOptions(TableOptions):
+class FitOptions(FeatureOptions):
     inputs: Inputs
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
     label: Annotated[
@@ -41,26 +41,13 @@ class FitOptions(TableOptions):
     label_file: Annotated[
         Path | None, Option(metavar="FILE", help="Take the labels from this file instead.")
     ] = None
-    scale: Annotated[
-        Scale | None, Option(help="Scale each column first. The saved model includes the scaling.")
-    ] = None
     seed: Annotated[
         int, Option(metavar="N", min=0, max=2**32 - 1, help="One seed gives one result.")
     ] = 0
     format: Annotated[Format, Option(help="The format of the labels file.")] = Format.csv
-    keep: Annotated[
-        list[str] | None,
-        names_option("--keep", "Use these columns although they look like an id or a date."),
-    ] = None
 
     def selection(self) -> Selection:
-        return Selection(
-            label=self.label or (),
-            label_file=self.label_file,
-            columns=self.columns or (),
-            ignore=self.ignore or (),
-            keep=self.keep or (),
-        )
+        return replace(super().selection(), label=self.label or (), label_file=self.label_file)
 
 
 @contextmanager
@@ -74,9 +61,11 @@ def _build_estimator(name: str, options: FitOptions, texts: dict[str, str | None
     algorithm = ALGORITHMS[name]
     if algorithm.supervised and not (options.label or options.label_file):
         raise ValueError(f"{name} needs labels. Name their column with --label, or a --label-file.")
-    if options.scale and texts.get("metric") == "precomputed":
-        raise ValueError("--scale cannot be used with --metric precomputed.")
-    estimator = algorithm.estimator(**given_parameters(texts))
+    options.check_scaling(texts.get("metric"))
+    given = given_parameters(texts)
+    if "distance_threshold" in given:  # which replaces the default number of clusters
+        given = {"n_clusters": None} | given
+    estimator = algorithm.estimator(**given)
     shared = {
         "random_state": options.seed,
         "backend": options.backend.value,
@@ -109,7 +98,7 @@ def _record(name: str, options: FitOptions, estimator: Any, data: Dataset) -> di
         "label_file": options.label_file and str(options.label_file),
         "n_rows": len(data.X),
         "columns": {"features": data.features, "label": data.labels, "left_out": data.left_out},
-        "files": run_folder.file_names(options.format),
+        "files": run_folder.file_names(options.format, estimator),
     }
 
 
@@ -118,15 +107,15 @@ def fit(name: str, options: FitOptions, **texts: str | None) -> None:
     algorithm = ALGORITHMS[name]
     estimator = _build_estimator(name, options, texts)
     sources = [*options.inputs, *filter(None, [options.label_file])]
-    run_folder.check_folder(options.out, options.format, sources, options.force)
+    files = run_folder.file_names(options.format, estimator)
+    run_folder.check_folder(options.out, files, sources, options.force)
     n_targets = algorithm.n_targets(estimator)
     seconds: dict[str, float] = {}
     with _timed(seconds, "read"):
         data = read_dataset(options.inputs, options.dialect(), options.selection(), n_targets)
     estimator.set_params(**metric_parameters(texts, data.features))
     with _timed(seconds, "scale"):
-        scaler = fit_scaler(options.scale, data.X) if options.scale else None
-        X = scaler.transform(data.X) if scaler else data.X
+        scaler, X = options.scaled(data.X)
     with _timed(seconds, "fit"), speaking_in_flags(estimator.get_params()):
         estimator.fit(X, data.y if algorithm.supervised else None)
     findings = describe(estimator, scaler, data, numeric_targets=n_targets > 0)
@@ -138,7 +127,8 @@ def fit(name: str, options: FitOptions, **texts: str | None) -> None:
         "scores": findings.scores,
         "seconds": seconds,
     }
-    run_folder.write_folder(options.out, options.format, model, findings, summary)
+    classes = None if n_targets else data.y
+    run_folder.write_folder(options.out, options.format, model, findings, summary, classes)
     show_summary(summary, findings.clusters, options.out)
 
 

@@ -13,7 +13,7 @@ from gpuclust.cli.run_folder import MODEL, Format
 from gpuclust.cli.summary import counted
 from gpuclust.cli.terminal import console, printable
 from gpuclust.data import to_host
-from gpuclust.files.dataset import PARQUET_SUFFIXES, Selection, read_features
+from gpuclust.files.dataset import Selection, read_features
 from gpuclust.files.output import check_destination, whole_file
 from gpuclust.files.writers import write_labels
 from gpuclust.persistence import load, steps_of
@@ -36,6 +36,11 @@ def predict(options: PredictOptions) -> None:
     *scalers, estimator = steps_of(load(path))
     # A classifier's clusters are those of the clusterer inside it.
     clusterer = getattr(estimator, "clusterer_", estimator)
+    if not hasattr(clusterer, "predict"):
+        raise ValueError(
+            f"{path} holds {type(clusterer).__name__}, which has no rule for new rows. "
+            "Fit again, on the old and the new rows together."
+        )
     first = [*scalers, estimator][0]
     X = read_features(
         options.inputs,
@@ -51,9 +56,8 @@ def predict(options: PredictOptions) -> None:
         X = scaler.transform(X)
     with speaking_in_flags(clusterer.get_params()):
         labels = to_host(clusterer.set_params(backend=options.backend.value).predict(X))
-    is_parquet = options.out.suffix.lower() in PARQUET_SUFFIXES
     with whole_file(options.out) as temporary:
-        write_labels(temporary, labels, Format.parquet if is_parquet else Format.csv)
+        write_labels(temporary, labels, Format.of(options.out))
     console().print(printable(f"Wrote the clusters of {counted(len(X), 'row')} to {options.out}"))
 
 

@@ -75,13 +75,14 @@ class _Drawing:
     def _colours(self, nodes: np.ndarray) -> np.ndarray:
         if self.class_sizes is None:
             return np.tile(OTHER, (len(nodes), 1))
-        least = 1 / max(np.count_nonzero(self.class_sizes), 2)
+        least = 1 / max(len(self.class_sizes), 2)
         strengths = ((self.taxonomy.purities[nodes] - least) / (1 - least))[:, None]
         colours = class_colours(self.class_sizes)[self.taxonomy.majority_codes[nodes]]
         return strengths * colours + (1 - strengths) * _MIXED
 
     def name_tips(self, names: list[Any] | None) -> None:
         tips = [branch for node, branch in self.branches.items() if node < self.taxonomy.n_leaves]
+        tips.sort(key=lambda tip: tip.place)
         texts = [self._tip_text(tip.nodes[-1], names) for tip in tips]
         self.ax.set_yticks([tip.place for tip in tips], texts, fontsize=8, **LITERAL)
         self.ax.set_ylim(len(tips) - 0.3, -0.7)
@@ -104,7 +105,11 @@ class _Drawing:
             absorbed = sizes[nodes[-1]] - sizes[node]
             if node >= taxonomy.n_leaves and absorbed >= _NOTABLE * taxonomy.n_leaves:
                 point = self.positions[nodes[[0, -1]]].mean(), place
-                options = {"textcoords": "offset points", "ha": "center", "fontsize": 7}
+                options: dict[str, Any] = {
+                    "textcoords": "offset points",
+                    "ha": "center",
+                    "fontsize": 7,
+                }
                 self.ax.annotate(f"+{absorbed:,}", point, (0, 5), **options)
         hidden = np.setdiff1d(taxonomy.roots, [nodes[-1] for nodes, _ in self.branches.values()])
         title = f"{taxonomy.n_leaves:,} rows"

@@ -1,0 +1,31 @@
+"""What `gpuclust fit` adds to its folder for an estimator that builds a taxonomy."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpuclust.taxonomy import Taxonomy
+
+TREE_FILES = _LINKAGE, _PICTURE = "linkage.npy", "dendrogram.png"
+
+
+def has_tree(estimator: Any) -> bool:
+    """Before a fit, the docstring's list of attributes tells."""
+    return hasattr(estimator, "taxonomy_") or "taxonomy_" in (estimator.__doc__ or "")
+
+
+def write_tree(folder: Path, taxonomy: Taxonomy, classes: Any, labels: np.ndarray) -> None:
+    """The picture is coloured by the rows' classes, or without any by their clusters."""
+    # Imported here, since the algorithms without a tree would wait for matplotlib too.
+    from gpuclust.plot import dendrogram
+
+    np.save(folder / _LINKAGE, taxonomy.to_linkage())
+    if classes is None:
+        figure = dendrogram(taxonomy, classes=labels, legend_title="Cluster")
+    else:
+        figure = dendrogram(taxonomy, classes=classes if taxonomy.classes is None else None)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # one for each such letter
+        figure.savefig(folder / _PICTURE, dpi=120)
