@@ -3,7 +3,7 @@
 import inspect
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -56,7 +56,7 @@ def speaking_in_flags(names: Collection[str]) -> Iterator[None]:
             raise
 
 
-def _descriptions(estimator: type) -> dict[str, str]:
+def _descriptions(estimator: Callable[..., Any]) -> dict[str, str]:
     """What the docstring's Parameters section says about each parameter."""
     section = (inspect.getdoc(estimator) or "").partition("Parameters\n----------\n")[2]
     section = re.split(r"\n\w[\w ]*\n-{3,}\n", section)[0]
@@ -75,7 +75,7 @@ def _option(name: str, flags: list[str], metavar: str, text: str) -> inspect.Par
     return inspect.Parameter(name, kind, default=None, annotation=annotation)
 
 
-def parameter_options(estimator: type) -> list[inspect.Parameter]:
+def parameter_options(estimator: Callable[..., Any]) -> list[inspect.Parameter]:
     """An option for each parameter. All arrive as text: the estimator knows what is valid."""
     parameters = inspect.signature(estimator).parameters
     descriptions = _descriptions(estimator)

@@ -1,7 +1,8 @@
-"""The folder that `gpuclust fit` writes."""
+"""The folder that `gpuclust fit` or `gpuclust subclasses` writes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,17 @@ class Format(StrEnum):
 
 
 MODEL, _CLUSTERS, _SUMMARY = "model.npz", "clusters.csv", "summary.json"
+SUBCLASSES, HISTOGRAM = "subclasses.csv", "histogram.png"
 _LABELS = {file_format: f"labels.{file_format}" for file_format in Format}
+_RESULTS = {*_LABELS.values(), *TREE_FILES, MODEL, _CLUSTERS, SUBCLASSES, HISTOGRAM}
 
 
 def file_names(file_format: Format, estimator: Any) -> list[str]:
     return [_LABELS[file_format], _CLUSTERS, _SUMMARY, MODEL, *TREE_FILES * has_tree(estimator)]
+
+
+def subclass_file_names(file_format: Format) -> list[str]:
+    return [_LABELS[file_format], SUBCLASSES, _SUMMARY, HISTOGRAM]
 
 
 def _outdated(folder: Path, files: list[str]) -> list[Path]:
@@ -37,12 +44,26 @@ def _outdated(folder: Path, files: list[str]) -> list[Path]:
         written = set(json.loads((folder / _SUMMARY).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError):
         return []
-    return [folder / name for name in {*_LABELS.values(), *TREE_FILES} - set(files) & written]
+    return [folder / name for name in _RESULTS - set(files) & written]
 
 
 def check_folder(folder: Path, files: list[str], inputs: Sequence[Path], force: bool) -> None:
     for path in [folder / name for name in files] + _outdated(folder, files):
         check_destination(path, inputs, force)
+
+
+@contextmanager
+def staged(
+    folder: Path, file_format: Format, labels: Any, summary: dict[str, Any]
+) -> Iterator[Path]:
+    """A temporary folder with the labels and the summary, for a run to add its other files to."""
+    outdated = _outdated(folder, summary["files"])
+    with whole_folder(folder) as staging:
+        write_labels(staging / _LABELS[file_format], labels, file_format)
+        write_json(staging / _SUMMARY, summary)
+        yield staging
+    for path in outdated:
+        path.unlink(missing_ok=True)
 
 
 def write_folder(
@@ -53,13 +74,9 @@ def write_folder(
     summary: dict[str, Any],
     classes: Any,
 ) -> None:
-    outdated, estimator = _outdated(folder, summary["files"]), steps_of(model)[-1]
-    with whole_folder(folder) as staging:
-        write_labels(staging / _LABELS[file_format], findings.labels, file_format)
+    estimator = steps_of(model)[-1]
+    with staged(folder, file_format, findings.labels, summary) as staging:
         write_csv(staging / _CLUSTERS, findings.clusters)
-        write_json(staging / _SUMMARY, summary)
         save(model, staging / MODEL)
         if has_tree(estimator):
             write_tree(staging, estimator.taxonomy_, classes, findings.labels)
-    for path in outdated:
-        path.unlink(missing_ok=True)

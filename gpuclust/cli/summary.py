@@ -1,4 +1,4 @@
-"""The summary that `gpuclust fit` prints."""
+"""The summaries that `gpuclust fit` and `gpuclust subclasses` print."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from gpuclust.cli.clusters import CENTER_PREFIX
 from gpuclust.cli.terminal import console, printable
 from gpuclust.files.table import listing
 
-_MOST_CLUSTERS = 20
+MOST_CLUSTERS = 20
 _MOST_COLUMNS = 12
 _LONGEST_TEXT = 30
 _SCORE_TITLES = {
@@ -33,29 +33,31 @@ def _shown(name: str, value: Any) -> str:
     if isinstance(value, int | np.integer) and name != "majority_class":
         return f"{value:,}"
     text = printable(value)
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+    is_shown_whole = name == "features" or len(text) <= _LONGEST_TEXT
+    return text if is_shown_whole else text[: _LONGEST_TEXT - 3] + "..."
 
 
-def _table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
+def cluster_table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for name in names:
-        side: Any = "left" if name == "majority_class" else "right"
+        side: Any = "left" if name in ("majority_class", "features") else "right"
         table.add_column(printable(name).replace("_", "\n", 1), justify=side, overflow="fold")
-    for row in np.argsort(-clusters["size"], kind="stable")[:_MOST_CLUSTERS]:
+    for row in np.argsort(-clusters["size"], kind="stable")[:MOST_CLUSTERS]:
         table.add_row(*(_shown(name, clusters[name][row]) for name in names))
     return table
 
 
-def _cluster_table(out: Console, clusters: dict[str, np.ndarray]) -> Table:
+def _fitting_table(out: Console, clusters: dict[str, np.ndarray]) -> Table:
     """The largest clusters, with their centres if those fit on a line."""
     if len(clusters) <= _MOST_COLUMNS:
-        table = _table(clusters, list(clusters))
+        table = cluster_table(clusters, list(clusters))
         if out.measure(table).maximum < out.width:
             return table
-    return _table(clusters, [name for name in clusters if not name.startswith(CENTER_PREFIX)])
+    names = [name for name in clusters if not name.startswith(CENTER_PREFIX)]
+    return cluster_table(clusters, names)
 
 
-def _input_lines(summary: dict[str, Any]) -> list[str]:
+def input_lines(summary: dict[str, Any]) -> list[str]:
     columns = summary["columns"]
     facts = [counted(summary["n_rows"], "row"), counted(len(columns["features"]), "feature")]
     if columns["label"]:
@@ -67,7 +69,7 @@ def _input_lines(summary: dict[str, Any]) -> list[str]:
 
 def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folder: Path) -> None:
     out = console()
-    for line in _input_lines(summary):
+    for line in input_lines(summary):
         out.print(printable(line))
     out.print(
         f"{summary['algorithm']} found {counted(summary['n_clusters'], 'cluster')} in "
@@ -75,10 +77,10 @@ def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folde
         style="bold",
     )
     out.line()
-    out.print(_cluster_table(out, clusters), soft_wrap=False)
+    out.print(_fitting_table(out, clusters), soft_wrap=False)
     out.line()
-    if summary["n_clusters"] > _MOST_CLUSTERS:
-        out.print(f"These are the {_MOST_CLUSTERS} largest; clusters.csv has them all.")
+    if summary["n_clusters"] > MOST_CLUSTERS:
+        out.print(f"These are the {MOST_CLUSTERS} largest; clusters.csv has them all.")
     for name, value in summary["scores"].items():
         out.print(f"{_SCORE_TITLES.get(name, name.capitalize())}: {_shown(name, value)}")
     out.print(printable(f"Wrote {', '.join(summary['files'])} to {folder}"))

@@ -26,6 +26,10 @@ def write_tree(folder: Path, taxonomy: Taxonomy, classes: Any, labels: np.ndarra
         figure = dendrogram(taxonomy, classes=labels, legend_title="Cluster")
     else:
         figure = dendrogram(taxonomy, classes=classes if taxonomy.classes is None else None)
+    write_picture(folder / _PICTURE, figure)
+
+
+def write_picture(path: Path, figure: Any) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # one for each such letter
-        figure.savefig(folder / _PICTURE, dpi=120)
+        figure.savefig(path, dpi=120)

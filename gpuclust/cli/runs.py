@@ -1,0 +1,63 @@
+"""What the commands that write a folder of results share: their options, and their record."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from gpuclust.cli.features import FeatureOptions
+from gpuclust.cli.options import Inputs
+from gpuclust.cli.run_folder import Format, check_folder
+from gpuclust.cli.versions import versions
+from gpuclust.files.dataset import Dataset, Selection
+
+
+@dataclass(kw_only=True)
+class RunOptions(FeatureOptions):
+    inputs: Inputs
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="The column of classes or targets; never a feature."),
+    ] = None
+    label_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the labels from this file instead.")
+    ] = None
+    format: Annotated[Format, Option(help="The format of the labels file.")] = Format.csv
+
+    def selection(self) -> Selection:
+        return replace(super().selection(), label=self.label or (), label_file=self.label_file)
+
+    def require_labels(self, name: str) -> None:
+        if not (self.label or self.label_file):
+            raise ValueError(
+                f"{name} needs labels. Name their column with --label, or a --label-file."
+            )
+
+    def check_folder(self, files: list[str]) -> None:
+        check_folder(self.out, files, [*self.inputs, *filter(None, [self.label_file])], self.force)
+
+    def record(self, data: Dataset, backend: str, files: list[str]) -> dict[str, Any]:
+        """What it takes to repeat the run, beside the method's own parameters."""
+        columns = {"features": data.features, "label": data.labels, "left_out": data.left_out}
+        return {
+            "scale": self.scale,
+            "backend": backend,
+            "versions": versions(),
+            "inputs": list(map(str, self.inputs)),
+            "label_file": self.label_file and str(self.label_file),
+            "n_rows": len(data.X),
+            "columns": columns,
+            "files": files,
+        }
+
+
+@contextmanager
+def timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[stage] = round(time.perf_counter() - start, 3)
