@@ -92,10 +92,19 @@ class Taxonomy:
     @cached_property
     def sizes(self) -> np.ndarray:
         """The number of leaves under each node."""
-        sizes = np.zeros(self.n_nodes, np.int64)
-        sizes[: self.n_leaves] = 1
-        walks.add_up(self.children, sizes)
-        return sizes
+        return self.totals(np.arange(self.n_nodes) < self.n_leaves)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """Given an integer for each node, return their sums over each node and all below it."""
+        sums = values.astype(np.int64).reshape(self.n_nodes)
+        walks.add_up(self.children, sums)
+        return sums
+
+    def inherited(self, marked: np.ndarray) -> np.ndarray:
+        """Given a mask of nodes, return the lowest marked one at or above each node, or −1."""
+        nodes = np.where(marked, np.arange(self.n_nodes), -1)
+        walks.hand_down(self.parents, nodes)
+        return nodes
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -167,15 +176,12 @@ class Taxonomy:
         if sum(value is not None for value in (min_purity, n_clusters, height)) != 1:
             raise ValueError("Give exactly one of min_purity, n_clusters and height.")
         if min_purity is not None:
-            whole = self.purities >= check_share("min_purity", min_purity)
+            whole = self.inherited(self.purities >= check_share("min_purity", min_purity)) >= 0
         elif n_clusters is not None:
             whole = np.arange(self.n_nodes) < 2 * self.n_leaves - self._check_count(n_clusters)
         else:
-            too_high = np.zeros(self.n_nodes, np.int64)
-            too_high[self.n_leaves :] = self.heights > check_number("height", height)
-            walks.add_up(self.children, too_high)
-            whole = too_high == 0
-        walks.spread_down(self.children, whole)
+            too_high = self.heights > check_number("height", height)
+            whole = self.totals(np.pad(too_high, (self.n_leaves, 0))) == 0
         nodes = np.flatnonzero(whole & ~np.append(whole, False)[self.parents])
         nodes = nodes[np.argsort(self.starts[nodes])]
         return nodes[np.argsort(np.minimum.reduceat(self.leaf_order, self.starts[nodes]))]

@@ -24,12 +24,11 @@ def lay_out(children: np.ndarray, sizes: np.ndarray, starts: np.ndarray) -> None
 
 
 @compiled
-def spread_down(children: np.ndarray, marks: np.ndarray) -> None:
-    """Mark every descendant of a marked node."""
-    n_leaves = len(marks) - len(children)
-    for merge in range(len(children) - 1, -1, -1):
-        if marks[n_leaves + merge]:
-            marks[children[merge, 0]] = marks[children[merge, 1]] = True
+def hand_down(parents: np.ndarray, values: np.ndarray) -> None:
+    """Replace each negative value by the parent's, from the top down."""
+    for node in range(len(values) - 1, -1, -1):
+        if values[node] < 0 and parents[node] >= 0:
+            values[node] = values[parents[node]]
 
 
 @compiled
