@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backends import select
+from gpuclust.backends import Array, select
 from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.protocol import NONE
 from gpuclust.data import to_host
@@ -16,7 +16,8 @@ from gpuclust.distances import Space
 from gpuclust.hierarchy.merges import Merges, Queue, new_queue, requeue
 from gpuclust.scheduler import check_memory, progress
 
-_STRIPE = 128  # rows measured at once
+_STRIPE = 64  # rows measured at once
+_SAMPLE_STEP = 4
 _STEP_CELLS = 2**24  # updated between two looks at Ctrl-C
 
 
@@ -39,8 +40,22 @@ def check_matrix_fits(n_rows: int, linkage: str) -> None:
     )
 
 
-def _measure(space: Space, averages: bool, verbose: object) -> tuple[_Table, Queue]:
-    points, n = space.embed(space.targets), len(space.targets)
+def _crowded_first(space: Space, points: Array) -> np.ndarray:
+    """Order the rows by about when they will merge, where a screened search makes that cheap.
+
+    A merge misses the cache once for each earlier cluster, and hardly at all for later ones.
+    """
+    sample = space.backend.put(points[::_SAMPLE_STEP])
+    if not space.metric.screen.epsilon or len(sample) < 2:
+        return np.arange(len(points))
+    keys, _ = space.backend.nearest(
+        points, sample, space.metric, 2, None
+    )  # the first may be itself
+    return np.argsort(to_host(keys)[:, 1], kind="stable")
+
+
+def _measure(space: Space, points: Array, averages: bool, verbose: object) -> tuple[_Table, Queue]:
+    n = len(points)
     rows = np.arange(n, dtype=np.int64)
     starts = rows * (2 * n - rows - 3) // 2 - 1
     table = _Table(np.empty(n * (n - 1) // 2), starts, rows, np.ones(n), averages)
@@ -118,12 +133,13 @@ def _merge_closest(table: _Table, queue: Queue, merges: Merges, done: int, stop:
 
 def matrix_linkage(space: Space, averages: bool, verbose: object) -> Merges:
     """Merge by the mean distance between two clusters' rows, or else by the greatest."""
-    table, queue = _measure(space, averages, verbose)
-    n = len(table.live)
+    points, n = space.embed(space.targets), len(space.targets)
+    order = _crowded_first(space, points)
+    table, queue = _measure(space, points[space.backend.put(order)], averages, verbose)
     merges, step = Merges.empty(n), max(1, _STEP_CELLS // n)
     with progress("Merging", n - 1, verbose) as advance:
         for done in range(0, n - 1, step):
             stop = min(done + step, n - 1)
             _merge_closest(table, queue, merges, done, stop)
             advance(stop - done)
-    return merges
+    return Merges(order[merges.pairs], merges.heights)

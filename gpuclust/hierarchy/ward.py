@@ -20,7 +20,7 @@ from gpuclust.hierarchy.merges import Merges
 from gpuclust.scheduler import progress
 
 _COMMON = 64  # clusters of one size that are worth a screened search of their own
-_LEAST_SEARCHES = 64
+_LEAST_SEARCHES = 16
 _SEARCHES_PER_MERGE = 8
 _TABLE_SHARE = 256  # a table of costs is so much smaller than a block, to stay in the cache
 
