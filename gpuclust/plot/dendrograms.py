@@ -16,10 +16,12 @@ from gpuclust.plot.style import LITERAL, OTHER, class_colours, largest_classes, 
 from gpuclust.taxonomy import Taxonomy
 
 _PIECES = 40  # of a branch, each with the width and colour that the cluster had there
-_MIXED = 0.82  # the grey of a cluster in which no class leads
+_MIXED = 0.75  # the grey of a cluster in which no class leads
 _ROOT_STEM = 0.04  # of the axis
 _NOTABLE = 0.01  # the share of all rows from which what a branch absorbs is written on it
 _TIP_INCHES = 0.17
+
+_Piece = tuple[int, list[tuple[float, float]]]  # a node, and the ends of a line in its style
 
 
 def _has_rank_heights(taxonomy: Taxonomy) -> bool:
@@ -47,30 +49,37 @@ class _Drawing:
 
     def draw_branches(self) -> None:
         stem = _ROOT_STEM * (self.positions.max() or 1.0)
-        pieces = [self._pieces(branch, stem) for branch in self.branches.values()]
-        nodes = np.concatenate([nodes for nodes, _ in pieces])
+        pieces = [
+            piece for branch in self.branches.values() for piece in self._pieces(branch, stem)
+        ]
+        nodes = np.array([node for node, _ in pieces])
         widths = 1 + 7 * np.sqrt((self.taxonomy.sizes[nodes] - 1) / self.taxonomy.n_leaves)
-        lines = [line for _, lines in pieces for line in lines]
-        style: dict[str, Any] = {"capstyle": "butt", "joinstyle": "miter", "antialiased": False}
-        self.ax.add_collection(
-            LineCollection(lines, colors=self._colours(nodes), linewidths=widths, **style)
-        )
+        self._add_lines(pieces, linewidths=widths, capstyle="butt")
         self.ax.set_xlim(min(self.positions.min(), 0), self.positions.max() + 1.5 * stem)
 
-    def _pieces(self, branch: Branch, stem: float) -> tuple[np.ndarray, list[list[Any]]]:
-        """Return some nodes of a branch, and the line from each to the next or to the fork."""
+    def draw_forks(self) -> None:
+        """These stay thin, since many may be at nearly one height."""
+        pieces = []
+        for nodes, place in self.branches.values():
+            if (fork := int(self.taxonomy.parents[nodes[-1]])) >= 0:
+                ends = [(self.positions[fork], y) for y in (place, self.branches[fork].place)]
+                pieces.append((nodes[-1], ends))
+        self._add_lines(pieces, linewidths=1.2, capstyle="projecting")
+
+    def _pieces(self, branch: Branch, stem: float) -> list[_Piece]:
+        """Return lines from some nodes of a branch to the next, and from its top to its fork."""
         reached = np.maximum.accumulate(self.positions[branch.nodes])
         marks = np.searchsorted(reached, np.linspace(reached[0], reached[-1], _PIECES), "right")
         nodes = branch.nodes[np.unique(np.r_[0, marks - 1])]
-        points = [(x, branch.place) for x in self.positions[nodes]]
-        lines = [points[i : i + 2] for i in range(len(points))]
-        if (fork := int(self.taxonomy.parents[nodes[-1]])) < 0:
-            lines[-1].append((points[-1][0] + stem, branch.place))
-        else:
-            lines[-1] += [
-                (self.positions[fork], y) for y in (branch.place, self.branches[fork].place)
-            ]
-        return nodes, lines
+        fork = self.taxonomy.parents[nodes[-1]]
+        end = self.positions[fork] if fork >= 0 else self.positions[nodes[-1]] + stem
+        points = [(x, branch.place) for x in (*self.positions[nodes], end)]
+        return [(node, points[i : i + 2]) for i, node in enumerate(nodes)]
+
+    def _add_lines(self, pieces: list[_Piece], **style: Any) -> None:
+        colours = self._colours(np.array([node for node, _ in pieces], np.int64))
+        lines = [ends for _, ends in pieces]
+        self.ax.add_collection(LineCollection(lines, colors=colours, antialiaseds=False, **style))
 
     def _colours(self, nodes: np.ndarray) -> np.ndarray:
         if self.class_sizes is None:
@@ -95,8 +104,8 @@ class _Drawing:
             text = f"row {node}" if names is None else short_name(names[node])
         if taxonomy.classes is None:
             return text
-        share = f"{_percent(taxonomy.purities[node])} " if size > 1 else ""
-        return f"{text}: {share}{short_name(taxonomy.classes[taxonomy.majority_codes[node]])}"
+        share = f" ({_percent(taxonomy.purities[node])})" if size > 1 else ""
+        return f"{text}: {short_name(taxonomy.classes[taxonomy.majority_codes[node]])}{share}"
 
     def note_the_rest(self) -> None:
         """Account for the rows that are in no tip."""
@@ -186,6 +195,7 @@ def dendrogram(
     if is_even:
         drawing.space_evenly()
     drawing.draw_branches()
+    drawing.draw_forks()
     drawing.name_tips(names)
     drawing.note_the_rest()
     drawing.add_legend(legend_title)

@@ -23,8 +23,11 @@ def tips(figure):
 
 
 def lines(figure):
-    (collection,) = figure.axes[0].collections
-    return collection
+    return figure.axes[0].collections[0]
+
+
+def forks(figure):
+    return figure.axes[0].collections[1].get_segments()
 
 
 def chains(sizes, joined=True):
@@ -41,7 +44,7 @@ def test_a_small_tree_is_drawn_whole_as_scipy_lays_it_out():
     due = hierarchy.dendrogram(linkage, no_plot=True)
     figure = dendrogram(Taxonomy(linkage[:, :2].astype(int), linkage[:, 2]))
     assert tips(figure) == [f"row {leaf}" for leaf in due["leaves"]]
-    corners = {tuple(line[1]) for line in lines(figure).get_segments() if len(line) == 3}
+    corners = {tuple(line[0]) for line in forks(figure)}
     xs, ys = np.array(due["dcoord"])[:, 1:3], (np.array(due["icoord"])[:, 1:3] - 5) / 10
     assert_allclose(sorted(corners), sorted(zip(xs.ravel(), ys.ravel(), strict=True)))
 
@@ -57,15 +60,15 @@ def test_colour_is_the_class_and_fades_with_purity():
 def test_a_million_leaves_in_long_chains_become_their_largest_clusters():
     figure = dendrogram(chains([600_000, 300_000, 99_000, 1000]), max_tips=4)
     sizes = ["600,000", "300,000", "99,000", "1,000"]
-    assert sorted(tips(figure)) == sorted(f"{n} rows: 100% {i}" for i, n in enumerate(sizes))
+    assert sorted(tips(figure)) == sorted(f"{n} rows: {i} (100%)" for i, n in enumerate(sizes))
     assert len(lines(figure).get_segments()) < 300
-    assert len({line[-1, 0] for line in lines(figure).get_segments() if len(line) == 3}) == 3
+    assert len({line[-1, 0] for line in forks(figure)}) == 3
     assert figure.axes[0].get_xlim()[1] < 10  # the last three of a million merges are set apart
 
 
 def test_rows_that_a_branch_absorbs_are_counted_on_it():
     figure = dendrogram(chains([3000, 2000] + [1] * 5000), max_tips=2)
-    assert tips(figure) == ["3,000 rows: 100% 0", "2,000 rows: 100% 1"]
+    assert tips(figure) == ["3,000 rows: 0 (100%)", "2,000 rows: 1 (100%)"]
     assert [text.get_text() for text in figure.axes[0].texts] == ["+5,000"]
     assert len(figure.axes[0].get_legend().get_texts()) == len(PALETTE) + 2
 
@@ -86,7 +89,7 @@ def test_a_forest_is_not_joined_and_says_what_is_left_out():
     figure = dendrogram(chains([40, 30] + [1] * 100, joined=False), max_tips=2)
     title = figure.axes[0].get_title("left")
     assert re.findall(r"\d+", title) == ["170", "102", "100", "100"]
-    assert all(np.ptp(line[:, 1]) == 0 for line in lines(figure).get_segments())
+    assert (len(tips(figure)), forks(figure)) == (2, [])
 
 
 @pytest.mark.parametrize("tree", [Taxonomy([]), Taxonomy([[0, 1], [2, 3]], [0, 0])])
