@@ -76,7 +76,8 @@ def command_of(
 
     # The help lists a command's own options first, and the shared ones last.
     fields = inspect.signature(options).parameters
-    own = [field for name, field in fields.items() if name not in TableOptions.__annotations__]
+    kinds = options.__mro__[: options.__mro__.index(TableOptions)]
+    own = [fields[name] for kind in kinds for name in inspect.get_annotations(kind)]
     own.sort(key=lambda field: field.default is not field.empty)
     parameters = [*own, *extra, *(field for field in fields.values() if field not in own)]
     command.__dict__["__signature__"] = inspect.Signature(parameters)

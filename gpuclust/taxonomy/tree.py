@@ -50,7 +50,7 @@ class Taxonomy:
         m = len(children)
         self.n_leaves = n = m + 1 if n_leaves is None else check_count("n_leaves", n_leaves, m + 1)
         children = _read_integers("children", children, (m, 2), np.arange(n, n + m)[:, None])
-        self.children = np.require(children, np.int64, "CW")
+        self.children = np.require(children, np.int64, ["C", "W"])
         if len(self.roots) != n - m:
             raise ValueError("children names a node twice.")
         self.heights = np.asarray(np.arange(1, m + 1) if heights is None else heights, np.float64)
