@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gpuclust.distances import pairwise_distances as pairwise_distances
     from gpuclust.distances import point_to_set as point_to_set
     from gpuclust.distances import set_to_set as set_to_set
+    from gpuclust.graphs import Graph as Graph
+    from gpuclust.graphs import proximity_graph as proximity_graph
     from gpuclust.hierarchy import AgglomerativeClustering as AgglomerativeClustering
     from gpuclust.partition import KMeans as KMeans
     from gpuclust.persistence import load as load
@@ -32,6 +34,7 @@ _HOMES = {
     "CLEVER": "supervised",
     "ClusterClassifier": "supervised",
     "Fitness": "supervised",
+    "Graph": "graphs",
     "KMeans": "partition",
     "Taxonomy": "taxonomy",
     "load": "persistence",
@@ -43,6 +46,7 @@ _HOMES = {
     "pairwise_distances": "distances",
     "plot": "plot",
     "point_to_set": "distances",
+    "proximity_graph": "graphs",
     "save": "persistence",
     "set_to_set": "distances",
 }

@@ -53,3 +53,10 @@ def machine():
     """The emulated device, for tests that read its counters or set its memory."""
     with emulator.installed() as machine:
         yield machine
+
+
+@pytest.fixture(params=["tiles", "tree"])
+def index_kind(request, monkeypatch):
+    """Search with or without the k-d tree, whatever the data's size."""
+    for rule in ("distances.index.suits_tree", "graphs.regions._suits_boxes"):
+        monkeypatch.setattr(f"gpuclust.{rule}", lambda *shape: request.param == "tree")

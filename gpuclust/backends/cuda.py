@@ -1,22 +1,33 @@
 """The `cuda` backend: each primitive is a launch of a kernel in gpuclust/kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from gpuclust.backends.arrays import on_device, to_current_device, to_device
-from gpuclust.backends.metric import BOUND_SLACK, KEY_FLOOR, LARGEST_NORM, Array, Metric
+from gpuclust.backends.metric import (
+    BOUND_SLACK,
+    KEY_FLOOR,
+    LARGEST_NORM,
+    SHADOW_SLACK,
+    Array,
+    Metric,
+)
 from gpuclust.backends.protocol import (
+    MAX_BLOCKERS,
     MAX_CELLS,
     TILE,
+    Apart,
     Assignment,
     Changes,
     Layout,
     Moves,
+    Rule,
     Standing,
     Summing,
     Tally,
+    Tree,
     scattering_stride,
 )
 from gpuclust.kernels.launch import c_type, launch
@@ -27,7 +38,9 @@ _CONSTANTS = {
     "BOUND_SLACK": repr(BOUND_SLACK),
     "KEY_FLOOR": repr(KEY_FLOOR),
     "LARGEST_NORM": f"{LARGEST_NORM!r}f",
+    "MAX_BLOCKERS": str(MAX_BLOCKERS),
     "MAX_CELLS": str(MAX_CELLS),
+    "SHADOW_SLACK": repr(SHADOW_SLACK),
 }
 _LAUNCH_WORK = 4 * 10**12  # multiply-adds; a kernel cannot be interrupted, so long ones are cut
 _SPARE_BYTES = 2**24  # for copies of sums: few enough to stay in the L2 cache
@@ -62,6 +75,16 @@ def _run_tiles(name: str, rows: Array, targets: Array, metric: Metric, **argumen
         m=len(targets),
         **arguments,
     )
+
+
+def _tree_arguments(tree: Tree) -> dict[str, Any]:
+    return {
+        "targets": tree.points,
+        "m": len(tree.ids),
+        "n_leaves": len(tree.least_ids) // 2,
+        "least_ids": tree.least_ids,
+        "boxes": tree.boxes if len(tree.boxes) else None,
+    }
 
 
 class CudaBackend:
@@ -102,7 +125,13 @@ class CudaBackend:
         return out
 
     def nearest(
-        self, rows: Array, targets: Array, metric: Metric, count: int, first_self: int | None
+        self,
+        rows: Array,
+        targets: Array,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
     ) -> tuple[Array, Array]:
         keys = self.xp.empty((len(rows), count), np.float64)
         indices = self.xp.empty((len(rows), count), np.int64)
@@ -116,12 +145,64 @@ class CudaBackend:
                 **screen,
                 scale=metric.screen.scale,
                 first_self=len(targets) if first_self is None else first_self + part.start,
+                row_groups=apart.rows[part] if apart else None,
+                target_groups=apart.targets if apart else None,
                 stride=scattering_stride(_blocks(len(targets), _TILE_TARGETS)),
                 count=count,
                 keys=keys[part],
                 indices=indices[part],
             )
         return keys, indices
+
+    def nearest_in_tree(
+        self,
+        rows: Array,
+        tree: Tree,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
+    ) -> tuple[Array, Array]:
+        keys = self.xp.empty((len(rows), count), np.float64)
+        indices = self.xp.empty((len(rows), count), np.int64)
+        row_groups, target_groups, node_groups, limits = apart or (None,) * 4
+        _run(
+            "nearest_in_tree",
+            _blocks(len(rows)),
+            metric,
+            rows=rows,
+            n=len(rows),
+            **_tree_arguments(tree),
+            ids=tree.ids,
+            first_self=len(tree.ids) if first_self is None else first_self,
+            row_groups=row_groups,
+            target_groups=target_groups,
+            node_groups=node_groups,
+            limits=limits,
+            count=count,
+            keys=keys,
+            indices=indices,
+        )
+        return keys, indices
+
+    def empty_regions(
+        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        xp, warps, n_places = self.xp, _THREADS // TILE, len(tree.tiles) * TILE
+        blocks, remembered = min(_blocks(stop - start, warps), 8 * self._multiprocessors), None
+        if not len(tree.boxes):
+            blocks = max(1, min(blocks, self.free_bytes() // (32 * warps * n_places)))
+            remembered = xp.empty((blocks * warps, n_places), np.float64)
+        arguments = _tree_arguments(tree) | rule._asdict() | {"tiles": tree.tiles}
+        arguments |= {"start": start, "stop": stop, "remembered": remembered}
+        arguments["casts_shadows"] = int(rule.casts_shadows)
+        pairs, keys = self._appended(
+            lambda **output: _run("empty_regions", blocks, metric, **arguments, **output),
+            8 * (stop - start),
+            pairs=(np.int32, 2),
+            keys=(np.float64,),
+        )
+        return pairs.get(), keys.get()
 
     def assign(
         self,
@@ -212,16 +293,28 @@ class CudaBackend:
             "n_edits": n_edits,
             "ledgers": xp.zeros((blocks, n_slots, layout.width), np.int64),
         }
-        room, needed = 0, n_moves * min(n_slots, 32)
-        while needed > room:
-            room, size = needed, xp.zeros(1, np.uint64)
-            places, deltas = xp.empty(room, np.int64), xp.empty((room, layout.width), np.int64)
-            arguments |= {"room": room, "size": size, "places": places, "deltas": deltas}
-            _run("score_moves", blocks, metric, **arguments)
-            needed = size.item()
-        order = xp.argsort(places[:needed])
+        places, deltas = self._appended(
+            lambda **output: _run("score_moves", blocks, metric, **arguments, **output),
+            n_moves * min(n_slots, 32),
+            places=(np.int64,),
+            deltas=(np.int64, layout.width),
+        )
+        order = xp.argsort(places)
         move, slot = np.divmod(places[order].get(), n_slots)
         return Changes(move.astype(np.int32), slot.astype(np.int32), deltas[order].get())
+
+    def _appended(self, run: Callable[..., None], guess: int, **outputs: tuple) -> list[Array]:
+        """Run a kernel that appends to `outputs` (dtype, *width), again if it lacked the room."""
+        room, needed = 0, guess
+        while needed > room:
+            room, size = needed, self.xp.zeros(1, np.uint64)
+            arrays = {
+                name: self.xp.empty((room, *width), dtype)
+                for name, (dtype, *width) in outputs.items()
+            }
+            run(room=room, size=size, **arrays)
+            needed = size.item()
+        return [array[:needed] for array in arrays.values()]
 
     def _parts(self, rows: Array, targets: Array) -> Iterator[slice]:
         """Cut a long job into launches that still fill the card, so that Ctrl-C is seen."""

@@ -25,6 +25,8 @@ LOOKUP = 7  # weights[x · p + y]: points are row and column numbers of a matrix
 LARGEST_NORM = 2.0**100
 # Widens every triangle bound, far beyond the rounding of keys and of float32 scores.
 BOUND_SLACK = 1e-6
+# The same for the corner test of `empty_regions`, which only float64 keys enter.
+SHADOW_SLACK = 1e-12
 # More than underflow can take from a key.
 KEY_FLOOR = 1e-290
 

@@ -14,6 +14,7 @@ from gpuclust.backends.metric import Array, Metric
 TILE = 32  # rows in a tile: the lanes of a warp, or of a few SIMD registers
 MAX_CELLS = 512  # kernels/score_moves.cu keeps one key per cell in shared memory
 NONE = -1
+MAX_BLOCKERS = 8 * TILE  # points that `empty_regions` remembers for each row, to dismiss others
 
 
 class BackendError(RuntimeError):
@@ -90,6 +91,43 @@ class Changes(NamedTuple):
     deltas: np.ndarray  # int64 (n_changes, n_bins + n_values)
 
 
+class Tree(NamedTuple):
+    """A k-d tree, whose leaves are tiles. Node v has children 2v and 2v + 1, and the root is 1.
+
+    With 2L nodes, leaf t is node L + t. A position is a place in the tree's order of the points.
+    Without boxes, the tree is only a list of tiles, and nothing is ever skipped.
+    """
+
+    points: Array  # (n, d), by position
+    tiles: Array  # (ceil(n ÷ TILE), d, TILE); the last is filled up with its last point
+    ids: Array  # int32 (n,): the points' own numbers, which break ties
+    least_ids: Array  # int32 (2L,): the least under each node, or NONE if it has no points
+    boxes: Array  # (2L, 2, d) or (0, 2, d): each node's least and greatest values
+
+
+class Apart(NamedTuple):
+    """Restricts a search to targets outside each row's own group. Groups are not negative."""
+
+    rows: Array  # int32 (n,)
+    targets: Array  # int32 (m,)
+    nodes: Array = None  # in a tree, int32 (2L,): the one group under each node, or NONE
+    limits: Array = None  # in a tree, float64 (n,): targets at a larger key are not wanted
+
+
+class Rule(NamedTuple):
+    """When a point at keys a and b from two points at key c lies in the region between them.
+
+    With `exponent` 0, if max(a, b) < c · shrink. Otherwise, with s(x) = (x · unit)^exponent, if
+    s(a) + s(b) < s(c) · shrink. `casts_shadows` says that a point which passes this test on
+    plain keys at a box's worst corner, with room to spare, passes the rule all over the box.
+    """
+
+    exponent: float
+    unit: float
+    shrink: float
+    casts_shadows: bool
+
+
 def scattering_stride(n_runs: int) -> int:
     """Return a step that visits every run of targets once, far from the one before.
 
@@ -127,11 +165,36 @@ class Backend(Protocol):
         """Return the key from each row i to target `picks[i]` (int32)."""
 
     def nearest(
-        self, rows: Array, targets: Array, metric: Metric, count: int, first_self: int | None
+        self,
+        rows: Array,
+        targets: Array,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
     ) -> tuple[Array, Array]:
         """Return the keys and indices (n, count) of each row's nearest targets, in order.
 
-        Row i leaves out target `first_self` + i.
+        Row i leaves out target `first_self` + i. Where targets run out, keys are infinite.
+        """
+
+    def nearest_in_tree(
+        self,
+        rows: Array,
+        tree: Tree,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
+    ) -> tuple[Array, Array]:
+        """Do as `nearest` among a tree's points, which are numbered by their positions."""
+
+    def empty_regions(
+        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the pairs of positions i < j, for i in a range, whose region holds no point.
+
+        Pairs (int32) and their keys come on the host, in no particular order.
         """
 
     def assign(

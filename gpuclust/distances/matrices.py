@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gpuclust.backends import select
+from gpuclust.backends.arrays import on_device
 from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.scheduler import check_memory
 
@@ -36,15 +37,16 @@ def check_non_negative(matrix: Rows) -> None:
         )
 
 
-def check_square(matrix: Rows) -> None:
-    """Refuse what cannot be the distances among one set of rows."""
+def check_square(matrix: Rows) -> bool:
+    """Refuse what cannot be the distances among some rows; return whether it is exactly symmetric."""
     values, (n, m), largest = matrix.values, matrix.shape, matrix.greatest.max()
     if n != m:
         raise ValueError(f"A precomputed matrix must be square; {matrix.title} is {n} × {m}.")
+    worst = 0.0
     for start in range(0, n, _STRIPE):
         stripe = slice(start, start + _STRIPE)
         gaps = abs(values[stripe, start:] - values[start:, stripe].T)
-        if float(gaps.max()) > _ROUNDING * largest:
+        if (worst := max(worst, float(gaps.max()))) > _ROUNDING * largest:
             i, j = (start + index for index in divmod(int(gaps.argmax()), n - start))
             raise ValueError(
                 f"A precomputed matrix must be symmetric, with both halves filled: {matrix.title} "
@@ -58,3 +60,15 @@ def check_square(matrix: Rows) -> None:
             f"A precomputed matrix must hold distances, not similarities: {matrix.title} "
             f"has {diagonal[i]:g} on its diagonal at row {i}."
         )
+    return worst == 0
+
+
+def symmetrised(matrix: Rows) -> Rows:
+    """Return a square matrix with the lesser of each two entries that differ by rounding."""
+    if check_square(matrix):
+        return matrix
+    values, n = matrix.values, matrix.shape[0]
+    home = select("cuda" if on_device(values) else "numpy", values)
+    what = f"A symmetric copy of the {n:,} × {n:,} matrix"
+    check_memory(home, values.nbytes, what, "An exactly symmetric matrix needs no copy.")
+    return read_rows(home.xp.minimum(values, values.T), matrix.title)

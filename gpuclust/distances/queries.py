@@ -10,6 +10,7 @@ from gpuclust.backends.arrays import on_device
 from gpuclust.backends.protocol import NONE, Assignment
 from gpuclust.data import Rows, read_rows
 from gpuclust.data.parameters import check_count, check_metric_params
+from gpuclust.distances.index import Index, visits
 from gpuclust.distances.space import Space, open_space
 from gpuclust.scheduler import Block, check_memory
 
@@ -82,20 +83,27 @@ def nearest(
     if count > (available := m - (others is None)):
         raise ValueError(f"n_neighbors={count} is more than the {available} rows to choose from.")
     params = check_metric_params(metric_params) | params
-    with open_space(rows, others, metric, params, backend, m) as space:
+    work = visits(m, rows.shape[1], rows.shape[0])
+    with open_space(rows, others, metric, params, backend, work) as space:
         distances, indices = _results(
             rows, count, [np.float64, np.int64], "The table of neighbours", "Ask for fewer."
         )
-        targets = space.embed(space.targets)
+        index = Index(space, rows.shape[0])
 
         def search(block: Block) -> None:
-            first_self = block.span.start if others is None else None
-            points = targets[block.span] if others is None else block.rows
-            keys, found = space.backend.nearest(points, targets, space.metric, count, first_self)
-            distances[block.span] = rows.alike(space.finish(keys))
-            indices[block.span] = rows.alike(found)
+            span = block.span
+            if others is None:
+                keys, found = index.search(index.points[span], count, span.start)
+                where = index.ids[span]
+            else:
+                points, order = index.arrange(block.rows)
+                keys, found = index.search(points, count)
+                where = space.backend.xp.arange(span.start, span.stop)[order]
+            where = rows.alike(where) if index.tree else span
+            distances[where] = rows.alike(space.finish(keys))
+            indices[where] = rows.alike(index.ids[found] if index.tree else found)
 
-        space.blocks(16 * count).map(search, "Neighbours", verbose)
+        space.blocks(24 * count).map(search, "Neighbours", verbose)
     return distances, indices
 
 

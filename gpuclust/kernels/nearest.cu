@@ -1,32 +1,7 @@
 // The top-k reduction. Threads flag the scores that a row's current k-th key does not rule out;
 // one thread per row then rechecks those, and keeps the row's results as a max-heap.
+#include "heap.cuh"
 #include "tile.cuh"
-
-struct Heap {
-    double* keys;
-    i64* indices;
-
-    DEVICE void replace_top(int size, double key, i64 index) {
-        int hole = 0;
-        for (int child = 1; child < size; hole = child, child = 2 * child + 1) {
-            if (child + 1 < size) {
-                child += behind(keys[child + 1], indices[child + 1], keys[child], indices[child]);
-            }
-            if (!behind(keys[child], indices[child], key, index)) break;
-            keys[hole] = keys[child], indices[hole] = indices[child];
-        }
-        keys[hole] = key, indices[hole] = index;
-    }
-
-    DEVICE void sort(int size) {
-        while (--size > 0) {
-            const double key = keys[size];
-            const i64 index = indices[size];
-            keys[size] = keys[0], indices[size] = indices[0];
-            replace_top(size, key, index);
-        }
-    }
-};
 
 extern "C" __global__ void __launch_bounds__(THREADS) nearest(
     const ROW* __restrict__ rows, i64 n, const TARGET* __restrict__ targets, i64 m,
@@ -34,7 +9,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
     const double* __restrict__ origin, const double* __restrict__ gain, float epsilon, float floor,
     const float* __restrict__ doubled, const float* __restrict__ norms,
     const float* __restrict__ starts, double scale,
-    i64 first_self, i64 stride,  // from one visited tile of targets to the next
+    i64 first_self, const int* __restrict__ row_groups, const int* __restrict__ target_groups,
+    i64 stride,  // from one visited tile of targets to the next
     int count, double* keys, i64* indices) {
     __shared__ Staging staging;
     __shared__ float limits[TILE_ROWS];
@@ -58,6 +34,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
 #pragma unroll
             for (int b = 0; b < OWN_TARGETS; ++b) {
                 hits |= (unsigned)!((float)scores[a][b] > limits[tile.row(a)]) << b;
+            }
+            for (int b = 0; hits && row_groups && b < OWN_TARGETS; ++b) {
+                const int own = row_groups[min(tile.first_row() + tile.row(a), n - 1)];
+                if (own == target_groups[min(first + tile.target(b), m - 1)]) hits &= ~(1u << b);
             }
             if (hits) atomicOr(&flags[tile.row(a)], (u64)hits << tile.target(0));
         }

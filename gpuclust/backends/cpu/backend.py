@@ -5,20 +5,23 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.arrays import to_host
-from gpuclust.backends.cpu import assign, clever, nearest, reference
+from gpuclust.backends.cpu import assign, clever, nearest, reference, regions, tree_search
 from gpuclust.backends.cpu.memory import available_bytes
 from gpuclust.backends.cpu.threads import spread, thread_count
 from gpuclust.backends.cpu.tiles import prepare_targets
 from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import (
     TILE,
+    Apart,
     Assignment,
     Changes,
     Layout,
     Moves,
+    Rule,
     Standing,
     Summing,
     Tally,
+    Tree,
     scattering_stride,
 )
 
@@ -26,6 +29,7 @@ _THREAD_ROWS = 2**17  # a larger share of a block would fall out of the processo
 _BLOCK_BYTES = 2**28
 _EXACT = 6  # what a step of a reference key costs, in the screen's multiply-adds
 _EMPTY = np.empty(0)
+_NO_GROUPS = np.empty(0, np.int32)
 
 
 def _frozen(array: np.ndarray) -> np.ndarray:
@@ -89,12 +93,15 @@ class CpuBackend:
         metric: Metric,
         count: int,
         first_self: int | None,
+        apart: Apart | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         query = nearest.Query(
             _frozen(rows),
             prepare_targets(_frozen(targets), metric.screen),
             metric,
             len(targets) if first_self is None else first_self,
+            np.pad(apart.rows, (0, TILE)) if apart else _NO_GROUPS,
+            apart.targets if apart else _NO_GROUPS,
             scattering_stride(-(-len(targets) // nearest.TARGET_RUN)),
             np.empty((len(rows), count)),
             np.empty((len(rows), count), np.int64),
@@ -103,6 +110,40 @@ class CpuBackend:
         multiple = nearest.GROUP if len(rows) >= nearest.GROUP * thread_count() else TILE
         spread(lambda _, a, b: nearest.find_nearest(query, a, b), len(rows), work, multiple)
         return query.keys, query.indices
+
+    def nearest_in_tree(
+        self,
+        rows: np.ndarray,
+        tree: Tree,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        query = tree_search.Query(
+            _frozen(rows),
+            tree,
+            metric,
+            len(tree.ids) if first_self is None else first_self,
+            apart or Apart(_NO_GROUPS, _NO_GROUPS, _NO_GROUPS, _EMPTY),
+            np.empty((len(rows), count)),
+            np.empty((len(rows), count), np.int64),
+        )
+        work = 2000 * (count + 2 ** min(rows.shape[1], 16))
+        spread(lambda _, a, b: tree_search.find_nearest(query, a, b), len(rows), work)
+        return query.keys, query.indices
+
+    def empty_regions(
+        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        n, d = tree.points.shape
+        work = 100 * d * (min(n, 200 * 2 ** min(d, 16)) if len(tree.boxes) else n)
+        scene = regions.Scene(tree, metric, rule)
+        parts = spread(
+            lambda _, a, b: regions.find_edges(scene, start + a, start + b), stop - start, work
+        )
+        pairs, keys = map(np.concatenate, zip(*parts, strict=True))
+        return pairs, keys
 
     def assign(
         self,

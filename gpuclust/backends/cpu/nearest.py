@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
 from gpuclust.backends.cpu.keys import pair_key
-from gpuclust.backends.cpu.simd import at, bits, load, lowest_bit
+from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, lowest_bit
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
@@ -23,8 +24,6 @@ from gpuclust.backends.protocol import TILE
 
 GROUP = 4 * TILE  # rows that share each run of targets while it is in the cache
 TARGET_RUN = 16 * RUN
-_ALL_LANES = (1 << TILE) - 1
-_NOBODY = np.iinfo(np.int64).max
 
 
 class Query(NamedTuple):
@@ -34,6 +33,8 @@ class Query(NamedTuple):
     targets: Targets
     metric: Metric
     first_self: int
+    row_groups: np.ndarray  # empty, or with room for a whole tile after the last row
+    target_groups: np.ndarray
     stride: int  # from one visited run of targets to the next
     keys: np.ndarray
     indices: np.ndarray
@@ -59,24 +60,6 @@ def _new_shortlists(count: int) -> _Shortlists:
         np.empty((GROUP, capacity), np.float32),
         np.empty(GROUP, np.int64),
     )
-
-
-@inlined
-def _after(key: float, index: int, other_key: float, other_index: int) -> bool:
-    return (key > other_key) | ((key == other_key) & (index > other_index))
-
-
-@subroutine
-def _replace_top(keys: np.ndarray, indices: np.ndarray, size: int, key: float, index: int) -> None:
-    hole, child = 0, 1
-    while child < size:
-        if child + 1 < size:
-            child += _after(keys[child + 1], indices[child + 1], keys[child], indices[child])
-        if not _after(keys[child], indices[child], key, index):
-            break
-        keys[hole], indices[hole] = keys[child], indices[child]
-        hole, child = child, 2 * child + 1
-    keys[hole], indices[hole] = key, index
 
 
 @inlined
@@ -107,8 +90,8 @@ def _recheck(query: Query, i: int, lists: _Shortlists, r: int) -> None:
     keys, indices = query.keys[i], query.indices[i]
     for t in lists.targets[r, : lists.sizes[r]]:
         key = pair_key(query.metric, query.rows, i, query.targets.exact, t)
-        if _after(keys[0], indices[0], key, t):
-            _replace_top(keys, indices, len(keys), key, t)
+        if behind(keys[0], indices[0], key, t):
+            replace_top(keys, indices, len(keys), key, t)
     lists.sizes[r] = 0
 
 
@@ -135,9 +118,12 @@ def _sift(
     metric, targets, n_rows = query.metric, query.targets, group.stop - group.start
     for tile in range(-(-n_rows // TILE)):
         fill_scores(metric, tiles, tile, targets, run.start, run.stop, scores)
-        live = _ALL_LANES >> max(0, (tile + 1) * TILE - n_rows)
+        live = ALL_LANES >> max(0, (tile + 1) * TILE - n_rows)
         for t in run:
             hits = live & ~bits(load(scores, t - run.start) > load(lists.limits, tile))
+            if hits and len(query.row_groups):
+                own = load(query.row_groups, group.start // TILE + tile)
+                hits &= bits(own != at(query.target_groups, t))
             while hits:
                 lane = lowest_bit(hits)
                 hits &= hits - 1
@@ -152,11 +138,7 @@ def _sift(
 def _settle(query: Query, i: int, lists: _Shortlists, r: int) -> None:
     _prune(lists, r)
     _recheck(query, i, lists, r)
-    keys, indices = query.keys[i], query.indices[i]
-    for size in range(len(keys) - 1, 0, -1):
-        key, index = keys[size], indices[size]
-        keys[size], indices[size] = keys[0], indices[0]
-        _replace_top(keys, indices, size, key, index)
+    sort_heap(query.keys[i], query.indices[i])
 
 
 @compiled
@@ -165,7 +147,7 @@ def find_nearest(query: Query, start: int, stop: int) -> None:
     tiles, lists = new_tiles(rows, np.int64(GROUP // TILE)), _new_shortlists(query.keys.shape[1])
     scores = aligned(np.int64(TARGET_RUN * TILE), np.float32)
     n_runs = -(-n_targets // TARGET_RUN)
-    query.keys[start:stop], query.indices[start:stop] = np.inf, _NOBODY
+    query.keys[start:stop], query.indices[start:stop] = np.inf, n_targets
     for first_row in range(start, stop, GROUP):
         group = range(first_row, min(first_row + GROUP, stop))
         lists.ceilings[:], lists.limits[:], lists.sizes[:] = np.inf, np.inf, 0

@@ -21,6 +21,7 @@ _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 WIDE_REGISTERS = "+avx512f" in _FEATURES
+ALL_LANES = (1 << TILE) - 1
 STRIP = 8  # features that `transpose_strip` moves at once
 
 _INT = ir.IntType(32)

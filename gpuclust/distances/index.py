@@ -1,0 +1,73 @@
+"""Searches among a space's targets: through a k-d tree in few dimensions, else through tiles."""
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.backends.metric import LARGEST
+from gpuclust.backends.protocol import Apart, Tree
+from gpuclust.data import to_host
+from gpuclust.distances.space import Space
+from gpuclust.distances.tree import build_tree, node_groups, spatial_order
+
+_POINTS_PER_ORTHANT = 200  # a tree beats the tile loop from this many times 2^d points
+_LEAST_QUERIES = 1000  # fewer are answered before a tree is built
+_MOST_POINTS = 2**31 - 1  # ids are int32
+
+
+def has_boxes(space: Space) -> bool:
+    """Return whether a key never falls as a feature's difference grows."""
+    return space.metric.step <= LARGEST
+
+
+def suits_tree(n_points: int, n_features: int, n_queries: int) -> bool:
+    enough = _POINTS_PER_ORTHANT * 2 ** min(n_features, 31) <= n_points <= _MOST_POINTS
+    return enough and n_queries >= _LEAST_QUERIES
+
+
+def visits(n_points: int, n_features: int, n_queries: int) -> int:
+    """Return about how many keys one search costs."""
+    if suits_tree(n_points, n_features, n_queries):
+        return _POINTS_PER_ORTHANT * 2**n_features
+    return n_points
+
+
+def _scales(space: Space) -> np.ndarray:
+    return to_host(space.metric.weights) ** (1 / max(space.metric.triangle, 1.0))
+
+
+def plant(space: Space, boxed: bool) -> Tree:
+    """Return a tree of the space's targets, on its backend."""
+    tree = build_tree(to_host(space.embed(space.targets)), _scales(space) if boxed else None)
+    return Tree(*map(space.backend.put, tree))
+
+
+class Index:
+    """Holds embedded `points` in an order of its own; position t has the target `ids[t]`."""
+
+    def __init__(self, space: Space, n_queries: int) -> None:
+        self.space, (m, d) = space, space.targets.shape
+        self.tree = plant(space, True) if has_boxes(space) and suits_tree(m, d, n_queries) else None
+        self.points = self.tree.points if self.tree else space.embed(space.targets)
+        self.ids = self.tree.ids if self.tree else space.backend.xp.arange(m)
+
+    def search(
+        self, rows: Array, count: int, first_self: int | None = None, apart: Apart | None = None
+    ) -> tuple[Array, Array]:
+        """Return the keys and positions of embedded rows' nearest points; ties go by id."""
+        backend, metric = self.space.backend, self.space.metric
+        if self.tree:
+            return backend.nearest_in_tree(rows, self.tree, metric, count, first_self, apart)
+        return backend.nearest(rows, self.points, metric, count, first_self, apart)
+
+    def arrange(self, rows: Array) -> tuple[Array, Array | slice]:
+        """Return embedded rows in an order in which their searches share the cache, and that."""
+        if not self.tree:
+            return rows, slice(None)
+        rows, order = map(self.space.backend.put, spatial_order(to_host(rows), _scales(self.space)))
+        return rows, order
+
+    def grouped(self, groups: np.ndarray) -> Apart:
+        """Return the points' half of an `Apart`, from their groups by position."""
+        put = self.space.backend.put
+        nodes = put(node_groups(groups, len(self.tree.least_ids) // 2)) if self.tree else None
+        return Apart(None, put(groups), nodes)

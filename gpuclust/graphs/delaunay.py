@@ -1,0 +1,78 @@
+"""The Delaunay graph, by Qhull."""
+
+import itertools
+import warnings
+
+import numpy as np
+from scipy.spatial import Delaunay, QhullError
+
+from gpuclust.backends import select
+from gpuclust.data import to_host
+from gpuclust.distances import Space
+from gpuclust.graphs.graph import Edges
+from gpuclust.scheduler import check_memory
+
+_SIMPLICES_PER_POINT = {2: 2, 3: 7, 4: 32, 5: 190, 6: 1300}  # among many random points
+_SIMPLEX_BYTES = 400
+_FLAT = 1e-13  # a direction in which the rows extend less, against the widest, is rounding
+
+
+def _own_coordinates(points: np.ndarray) -> np.ndarray:
+    """Centre and scale the points, and drop the directions in which they do not extend.
+
+    Qhull's tolerance grows with the largest coordinate, and it refuses flat input.
+    """
+    rounding = np.finfo(np.float64).eps * abs(points).max()
+    points = points - points.mean(axis=0)
+    size = abs(points).max()
+    points /= size
+    _, extents, directions = np.linalg.svd(points, full_matrices=False)
+    noise = max(_FLAT * extents[0], rounding / size * np.sqrt(points.size))
+    rank = max(1, int(np.count_nonzero(extents > noise)))
+    return points if rank == points.shape[1] else points @ directions[:rank].T
+
+
+def _simplices(points: np.ndarray) -> np.ndarray:
+    n, d = points.shape
+    if d == 1:
+        order = np.argsort(points[:, 0])
+        return np.column_stack([order[:-1], order[1:]])
+    if n <= d + 1:
+        return np.arange(n)[None]
+    alternative = 'The "gabriel" graph is a part of it, and has no such limit.'
+    if d not in _SIMPLICES_PER_POINT:
+        raise ValueError(
+            f"The Delaunay graph is limited to {max(_SIMPLICES_PER_POINT)} dimensions, and the "
+            f"rows span {d}. {alternative}"
+        )
+    n_bytes = n * _SIMPLICES_PER_POINT[d] * _SIMPLEX_BYTES
+    what = f"A triangulation of {n:,} rows in {d} dimensions"
+    check_memory(select("numpy"), n_bytes, what, alternative)
+    try:
+        triangulation = Delaunay(points)
+    except QhullError as error:
+        cause = str(error).splitlines()[0]
+        raise ValueError(f"Qhull cannot triangulate these rows ({cause}). {alternative}") from None
+    if missed := np.count_nonzero(triangulation.coplanar[:, 0] < n):
+        warnings.warn(
+            f"{missed:,} rows are too close to others for Qhull to tell apart, and have only "
+            "their spanning-tree edges in the Delaunay graph.",
+            stacklevel=2,
+        )
+    return triangulation.simplices
+
+
+def delaunay_edges(space: Space) -> Edges:
+    """Return the edges among distinct rows, each of which its first copy stands for."""
+    backend, rows = space.backend, space.embed(space.rows)
+    scaled = to_host(rows) * np.sqrt(to_host(space.metric.weights))
+    order = np.lexsort(scaled.T)
+    firsts = order[np.append(True, (np.diff(scaled[order], axis=0) != 0).any(axis=1))]
+    if len(firsts) == 1:
+        return Edges(np.empty((0, 2), np.int64), np.empty(0))
+    corners, n = np.sort(firsts[_simplices(_own_coordinates(scaled[firsts]))], axis=1), len(scaled)
+    sides = itertools.combinations(corners.T, 2)
+    codes = np.unique(np.concatenate([np.unique(a * n + b) for a, b in sides]))
+    i, j = np.divmod(codes, n)
+    keys = backend.paired(rows[i], rows, backend.put(j.astype(np.int32)), space.metric)
+    return Edges(np.column_stack([i, j]), to_host(keys))

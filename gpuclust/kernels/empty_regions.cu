@@ -1,0 +1,143 @@
+// The pairs whose region holds no third point: Gabriel and relative-neighbourhood edges.
+// A warp takes one point i at a time, and its lanes the points j of a leaf. It first tries the
+// points that blocked i's earlier pairs. For a j that survives them it searches the tree for the
+// blocker nearest to i: if there is none, i-j is an edge, and otherwise that one is remembered.
+#include "tree.cuh"
+
+constexpr int WARPS = 8;
+
+struct Rule {
+    double exponent, unit, shrink;
+
+    DEVICE double square(double key) const {
+        const double x = __dmul_rn(key, unit);
+        return exponent == 1.0 ? x : exponent == 2.0 ? __dmul_rn(x, x) : pow(x, exponent);
+    }
+
+    DEVICE bool blocks(double a, double b, double c) const {
+        if (exponent == 0.0) return fmax(a, b) < __dmul_rn(c, shrink);
+        return __dadd_rn(square(a), square(b)) < __dmul_rn(square(c), shrink);
+    }
+};
+
+struct Blockers {
+    int positions[MAX_BLOCKERS];
+    double keys[MAX_BLOCKERS];  // from i
+};
+
+struct Star {
+    Tree tree;
+    const ROW* tiles;
+    Rule rule;
+    i64 i;
+    const double* remembered;  // the keys from i to all points, or null
+    int lane;
+
+    DEVICE double leaf_key(i64 leaf, i64 position) const {
+        const ROW* x = tiles + leaf * tree.metric.d * WARP + lane;
+        return pair_key<WARP>(tree.metric, x, tree.point(position));
+    }
+
+    DEVICE double own_key(i64 leaf) const {
+        return remembered ? remembered[leaf * WARP + lane] : leaf_key(leaf, i);
+    }
+
+    // Whether the point b at key `a` from i blocks every point of a box at key `least` from i.
+    DEVICE bool shades(i64 b, double a, int node, double least) const {
+        Key from_i, from_b, farthest;
+        for (int j = 0; j < tree.metric.d; ++j) {
+            const double x = widened(tree.point(i)[j]), y = widened(tree.point(b)[j]);
+            const double low = widened(tree.box(node)[j]);
+            const double high = widened(tree.box(node)[tree.metric.d + j]);
+            from_i.advance(tree.metric, j, x, y > x ? low : high);
+            from_b.advance(tree.metric, j, y, y > x ? low : high);
+            farthest.advance(tree.metric, j, x, x - low > high - x ? low : high);
+        }
+        const double lead = from_i.value() - from_b.value();
+        const double room = farthest.value() * SHADOW_SLACK + KEY_FLOOR;
+        return a < least && lead > room + (rule.exponent == 0.0 ? 0.0 : a);
+    }
+
+    // Returns the position of the blocker of i-j that is nearest to i, or NONE, and its key.
+    DEVICE int nearest_blocker(i64 j, double span, double& least) const {
+        int found = NONE;
+        least = span;
+        const auto wanted = [&](int node, double key) {
+            return key < least && rule.blocks(key, tree.box_key(tree.point(j), node), span);
+        };
+        walk(tree, tree.point(i), wanted, [&](i64 leaf) {
+            double key = own_key(leaf);
+            if (!__any_sync(ALL_LANES, key < least)) return;
+            i64 position = min(leaf * WARP + lane, tree.m - 1);
+            const bool is_end = position == i || position == j;
+            if (is_end || !rule.blocks(key, leaf_key(leaf, j), span)) key = infinity();
+            for (int step = WARP / 2; step > 0; step /= 2) {
+                const double other_key = __shfl_xor_sync(ALL_LANES, key, step);
+                const i64 other = __shfl_xor_sync(ALL_LANES, position, step);
+                if (behind(key, position, other_key, other)) key = other_key, position = other;
+            }
+            if (key < least) least = key, found = position;
+        });
+        return found;
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
+    const ROW* __restrict__ tiles, const TARGET* __restrict__ targets, i64 m, int n_leaves,
+    const int* __restrict__ least_ids, const TARGET* __restrict__ boxes,
+    const double* __restrict__ weights, double p, int d,
+    double exponent, double unit, double shrink, int casts_shadows, i64 start, i64 stop,
+    double* remembered,  // a line for each warp, or null
+    i64 room, u64* size,  // counts on past `room`, so that the host can ask again with enough
+    int* __restrict__ pairs, double* __restrict__ keys) {
+    __shared__ Blockers all_blockers[WARPS];
+    Blockers& blockers = all_blockers[threadIdx.x / WARP];
+    const int lane = threadIdx.x % WARP;
+    const i64 warp = global_thread() / WARP, n_tiles = (m + WARP - 1) / WARP;
+    if (remembered) remembered += warp * n_tiles * WARP;
+
+    for (i64 i = start + warp; i < stop; i += (i64)gridDim.x * WARPS) {
+        const Star star{{targets, m, n_leaves, least_ids, boxes, {weights, p, d}},
+                        tiles, {exponent, unit, shrink}, i, remembered, lane};
+        for (i64 leaf = 0; remembered && leaf < n_tiles; ++leaf) {
+            remembered[leaf * WARP + lane] = star.leaf_key(leaf, i);
+        }
+        int n_blockers = 0;
+        const auto wanted = [&](int node, double key) {
+            i64 end = node + 1;  // becomes the leaf after the node's last
+            for (int level = node; level < n_leaves; level *= 2) end *= 2;
+            if ((end - n_leaves) * WARP <= i + 1) return false;
+            const bool tries = casts_shadows && lane < n_blockers;
+            return !__any_sync(
+                ALL_LANES, tries && star.shades(blockers.positions[lane], blockers.keys[lane], node, key));
+        };
+        walk(star.tree, star.tree.point(i), wanted, [&](i64 leaf) {
+            const i64 j = leaf * WARP + lane;
+            const double span = star.own_key(leaf);
+            bool alive = i < j && j < m;
+            const auto try_blocker = [&](int b, double key) {
+                alive = alive && (j == b || !star.rule.blocks(key, star.leaf_key(leaf, b), span));
+            };
+            for (int b = 0; b < n_blockers && __any_sync(ALL_LANES, alive); ++b) {
+                try_blocker(blockers.positions[b], blockers.keys[b]);
+            }
+            while (const unsigned survivors = __ballot_sync(ALL_LANES, alive)) {
+                const int first = __ffs(survivors) - 1;
+                double key;
+                const int b = star.nearest_blocker(
+                    leaf * WARP + first, __shfl_sync(ALL_LANES, span, first), key);
+                if (lane == first && b == NONE) {
+                    const i64 edge = atomicAdd(size, 1ULL);
+                    if (edge < room) pairs[2 * edge] = i, pairs[2 * edge + 1] = j, keys[edge] = span;
+                }
+                alive = alive && lane != first;
+                if (b == NONE) continue;
+                try_blocker(b, key);
+                // Every lane writes the same values, and so needs no barrier to read them.
+                if (n_blockers < MAX_BLOCKERS) {
+                    blockers.positions[n_blockers] = b, blockers.keys[n_blockers++] = key;
+                }
+            }
+        });
+    }
+}
