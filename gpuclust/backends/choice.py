@@ -9,7 +9,7 @@ from typing import Any
 from gpuclust.backends import cards
 from gpuclust.backends.arrays import on_device, to_device
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.backends.cuda import CudaBackend
+from gpuclust.backends.cuda.backend import CudaBackend
 from gpuclust.backends.protocol import Backend, BackendError
 from gpuclust.kernels.loader import import_cupy
 

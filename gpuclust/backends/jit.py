@@ -2,29 +2,43 @@
 
 import contextlib
 import hashlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 _njit: Any = numba.njit  # its stubs leave out the options used here
 
 
+def _home(value: Any) -> str:
+    return value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+
+
 @cache
-def _digest(folder: Path) -> str:
-    sources = sorted(folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+def _digest(module: str) -> str:
+    """Hash a module's constants and source, and those of the compiled code that it can reach."""
+    names, texts = [module], []
+    for name in names:
+        members = vars(sys.modules[name])
+        texts.append(Path(members["__file__"]).read_text(encoding="utf-8"))
+        texts.extend(repr(value) for value in members.values() if isinstance(value, int | float))
+        homes = {str(_home(value)) for value in members.values()}
+        if name == module or any(home == __name__ or home.startswith("numba") for home in homes):
+            names += sorted(home for home in homes - set(names) if home.startswith("gpuclust."))
+    return hashlib.sha256("".join(texts).encode()).hexdigest()
 
 
 class _Cache(FunctionCache):
-    """Numba watches a function's file; this adds its folder and the backends, which it may call."""
+    """Numba watches only a function's own file; this adds the files whose code it may call."""
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        folders = (Path(file).parent for file in (__file__, self._py_func.__code__.co_filename))
-        return (*super()._index_key(sig, codegen), *map(_digest, folders))
+        return (*super()._index_key(sig, codegen), _digest(self._py_func.__module__))
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk must not fail a fit
@@ -37,6 +51,13 @@ def compiled(function: Callable[..., Any]) -> Any:
     with contextlib.suppress(RuntimeError):  # no folder is writable: run uncached
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """Numba compiles anew for read-only arrays, so every input is made to look like one."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def _internal(**options: bool) -> Callable[[Callable[..., Any]], Any]:

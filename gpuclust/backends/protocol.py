@@ -9,6 +9,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from gpuclust.backends.families.centres import Centres
+from gpuclust.backends.families.counts import Counts
+from gpuclust.backends.families.density import Density
+from gpuclust.backends.families.likelihoods import Likelihoods
 from gpuclust.backends.metric import Array, Metric
 
 TILE = 32  # rows in a tile: the lanes of a warp, or of a few SIMD registers
@@ -139,7 +143,7 @@ def scattering_stride(n_runs: int) -> int:
     return stride
 
 
-class Backend(Protocol):
+class Backend(Counts, Likelihoods, Centres, Density, Protocol):
     name: str
     xp: Any  # the array module: for elementwise work, indexing and order-free reductions
 

@@ -38,7 +38,7 @@ def check_non_negative(matrix: Rows) -> None:
 
 
 def check_square(matrix: Rows) -> bool:
-    """Refuse what cannot be the distances among some rows; return whether it is exactly symmetric."""
+    """Refuse what cannot be the distances among some rows; return whether it is symmetric."""
     values, (n, m), largest = matrix.values, matrix.shape, matrix.greatest.max()
     if n != m:
         raise ValueError(f"A precomputed matrix must be square; {matrix.title} is {n} × {m}.")

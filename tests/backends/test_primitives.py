@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from gpuclust.backends import cuda, select, selfcheck
+from gpuclust.backends import select, selfcheck
 from gpuclust.backends.protocol import NONE, Assignment
 from gpuclust.data import to_host
 from tests import reference
@@ -124,7 +124,7 @@ def test_skipping_by_margins_changes_no_label(backend, metric, kind):
 
 
 def test_a_job_cut_into_several_launches(machine, monkeypatch):
-    monkeypatch.setattr(cuda, "_LAUNCH_WORK", 1)
+    monkeypatch.setattr("gpuclust.backends.cuda.base._LAUNCH_WORK", 1)
     X = hard_rows("ties", 1100, 2)
     chosen = trials.pairwise, trials.nearest, trials.assign_and_sum, trials.group_distances
     verify_all("cuda", X, X[:1050:15], chosen=chosen)

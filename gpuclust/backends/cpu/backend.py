@@ -6,9 +6,14 @@ import numpy as np
 
 from gpuclust.backends.arrays import to_host
 from gpuclust.backends.cpu import assign, clever, nearest, reference, regions, tree_search
+from gpuclust.backends.cpu.centres import CpuCentres
+from gpuclust.backends.cpu.counts import CpuCounts
+from gpuclust.backends.cpu.density import CpuDensity
+from gpuclust.backends.cpu.likelihoods import CpuLikelihoods
 from gpuclust.backends.cpu.memory import available_bytes
 from gpuclust.backends.cpu.threads import spread, thread_count
 from gpuclust.backends.cpu.tiles import prepare_targets
+from gpuclust.backends.jit import frozen
 from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import (
     TILE,
@@ -32,14 +37,7 @@ _EMPTY = np.empty(0)
 _NO_GROUPS = np.empty(0, np.int32)
 
 
-def _frozen(array: np.ndarray) -> np.ndarray:
-    """Numba compiles anew for read-only arrays, so every input is made to look like one."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-class CpuBackend:
+class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
     name = "numpy"
     xp: Any = np
 
@@ -56,7 +54,7 @@ class CpuBackend:
         return rows.astype(np.float64)
 
     def column_range(self, rows: np.ndarray) -> np.ndarray:
-        rows = _frozen(rows)
+        rows = frozen(rows)
         parts = spread(
             lambda _, a, b: reference.column_range(rows[a:b]), len(rows), _EXACT * rows.shape[1]
         )
@@ -66,7 +64,7 @@ class CpuBackend:
     def pairwise(
         self, rows: np.ndarray, targets: np.ndarray, metric: Metric, out: np.ndarray
     ) -> None:
-        rows, targets = _frozen(rows), _frozen(targets)
+        rows, targets = frozen(rows), frozen(targets)
         spread(
             lambda _, a, b: reference.store_keys(rows, targets, metric, out, a, b),
             len(rows),
@@ -77,7 +75,7 @@ class CpuBackend:
     def paired(
         self, rows: np.ndarray, targets: np.ndarray, picks: np.ndarray, metric: Metric
     ) -> np.ndarray:
-        rows, targets, out = _frozen(rows), _frozen(targets), np.empty(len(rows))
+        rows, targets, out = frozen(rows), frozen(targets), np.empty(len(rows))
         spread(
             lambda _, a, b: reference.pair_keys(rows[a:b], targets, picks[a:b], metric, out[a:b]),
             len(rows),
@@ -96,8 +94,8 @@ class CpuBackend:
         apart: Apart | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         query = nearest.Query(
-            _frozen(rows),
-            prepare_targets(_frozen(targets), metric.screen),
+            frozen(rows),
+            prepare_targets(frozen(targets), metric.screen),
             metric,
             len(targets) if first_self is None else first_self,
             np.pad(apart.rows, (0, TILE)) if apart else _NO_GROUPS,
@@ -121,7 +119,7 @@ class CpuBackend:
         apart: Apart | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         query = tree_search.Query(
-            _frozen(rows),
+            frozen(rows),
             tree,
             metric,
             len(tree.ids) if first_self is None else first_self,
@@ -155,7 +153,7 @@ class CpuBackend:
         summing: Summing | None = None,
     ) -> Tally:
         k, d = centres.shape
-        rows, targets = _frozen(rows), prepare_targets(_frozen(centres), metric.screen)
+        rows, targets = frozen(rows), prepare_targets(frozen(centres), metric.screen)
         weights, scales, radix = summing or (None, _EMPTY, 0.0)
         limbs = Summing(_EMPTY if weights is None else weights, scales, radix)
         drift = _EMPTY if drift is None else drift
@@ -181,7 +179,7 @@ class CpuBackend:
         ends: np.ndarray,
         metric: Metric,
     ) -> np.ndarray:
-        rows, targets = _frozen(rows), _frozen(targets)
+        rows, targets = frozen(rows), frozen(targets)
 
         def task(_worker: int, start: int, stop: int) -> np.ndarray:
             out = np.empty((2, stop - start))
@@ -198,7 +196,7 @@ class CpuBackend:
         chosen: np.ndarray,
         metric: Metric,
     ) -> np.ndarray:
-        scene = clever.Scene(layout, standing, _frozen(points), chosen, metric)
+        scene = clever.Scene(layout, standing, frozen(points), chosen, metric)
         work = _EXACT * len(chosen) * points.shape[1] * TILE
         tables = spread(lambda _, a, b: clever.survey_tiles(scene, a, b), len(layout.cells), work)
         return sum(tables[1:], tables[0])
@@ -212,7 +210,7 @@ class CpuBackend:
         moves: Moves,
         metric: Metric,
     ) -> Changes:
-        scene = clever.Scene(layout, standing, _frozen(points), chosen, metric)
+        scene = clever.Scene(layout, standing, frozen(points), chosen, metric)
         n_slots = len(chosen) + moves.slots.shape[1]
 
         def task(_worker: int, start: int, stop: int) -> list[Changes]:

@@ -1,0 +1,5 @@
+"""The primitives of `families.centres` on the CPU."""
+
+
+class CpuCentres:
+    pass

@@ -1,0 +1,5 @@
+"""The primitives of `families.counts` on the CPU."""
+
+
+class CpuCounts:
+    pass

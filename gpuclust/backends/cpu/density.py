@@ -1,0 +1,5 @@
+"""The primitives of `families.density` on the CPU."""
+
+
+class CpuDensity:
+    pass

@@ -1,0 +1,5 @@
+"""The primitives of `families.likelihoods` on the CPU."""
+
+
+class CpuLikelihoods:
+    pass

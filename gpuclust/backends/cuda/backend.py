@@ -1,0 +1,15 @@
+"""All of the primitives, on one card."""
+
+from gpuclust.backends.cuda.centres import CudaCentres
+from gpuclust.backends.cuda.clever import CudaClever
+from gpuclust.backends.cuda.counts import CudaCounts
+from gpuclust.backends.cuda.density import CudaDensity
+from gpuclust.backends.cuda.distances import CudaDistances
+from gpuclust.backends.cuda.graphs import CudaGraphs
+from gpuclust.backends.cuda.likelihoods import CudaLikelihoods
+
+
+class CudaBackend(
+    CudaDistances, CudaGraphs, CudaClever, CudaCounts, CudaLikelihoods, CudaCentres, CudaDensity
+):
+    pass

@@ -1,0 +1,118 @@
+"""A card's memory, and the launch geometry that all primitives share."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.arrays import on_device, to_current_device, to_device
+from gpuclust.backends.metric import (
+    BOUND_SLACK,
+    KEY_FLOOR,
+    LARGEST_NORM,
+    SHADOW_SLACK,
+    Array,
+    Metric,
+)
+from gpuclust.backends.protocol import (
+    MAX_BLOCKERS,
+    MAX_CELLS,
+)
+from gpuclust.kernels.launch import c_type, launch
+
+THREADS = 256
+TILE_ROWS, TILE_TARGETS = 128, 64  # as in kernels/tile.cuh
+CONSTANTS = {
+    "BOUND_SLACK": repr(BOUND_SLACK),
+    "KEY_FLOOR": repr(KEY_FLOOR),
+    "LARGEST_NORM": f"{LARGEST_NORM!r}f",
+    "MAX_BLOCKERS": str(MAX_BLOCKERS),
+    "MAX_CELLS": str(MAX_CELLS),
+    "SHADOW_SLACK": repr(SHADOW_SLACK),
+}
+_LAUNCH_WORK = 4 * 10**12  # multiply-adds; a kernel cannot be interrupted, so long ones are cut
+SPARE_BYTES = 2**24  # for copies of sums: few enough to stay in the L2 cache
+
+
+def grid(items: int, per_block: int = THREADS) -> int:
+    return -(-items // per_block)
+
+
+def run_kernel(
+    name: str, blocks: int, metric: Metric, screened: bool = False, **arguments: Any
+) -> None:
+    """Launch a kernel that is specialised by its metric and by the types of its points."""
+    rows = arguments["rows"] if "rows" in arguments else arguments["tiles"]
+    defines = CONSTANTS | {
+        "STEP": str(metric.step),
+        "SCREENED": str(int(screened)),
+        "ROW": c_type(rows.dtype),
+        "TARGET": c_type(arguments.get("targets", rows).dtype),
+    }
+    measure = {"weights": metric.weights, "p": metric.p, "d": rows.shape[1]}
+    launch(name, blocks, THREADS, defines, **measure, **arguments)
+
+
+def run_tiles(name: str, rows: Array, targets: Array, metric: Metric, **arguments: Any) -> None:
+    run_kernel(
+        name,
+        grid(len(rows), TILE_ROWS),
+        metric,
+        screened=bool(arguments.get("epsilon")),
+        rows=rows,
+        n=len(rows),
+        targets=targets,
+        m=len(targets),
+        **arguments,
+    )
+
+
+class CudaBase:
+    name = "cuda"
+
+    def __init__(self, cupy: Any, device_id: int) -> None:
+        self.xp = cupy
+        self.device = cupy.cuda.Device(device_id)
+        self._multiprocessors = self.device.attributes["MultiProcessorCount"]
+
+    def put(self, array: Any) -> Array:
+        if on_device(array):
+            return self.xp.ascontiguousarray(to_current_device(array))
+        return to_device(np.ascontiguousarray(array))
+
+    def free_bytes(self) -> int:
+        return self.device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
+
+    def block_rows(self, row_bytes: int) -> int:
+        return max(1, self.free_bytes() // (4 * row_bytes))
+
+    def widen(self, rows: Array) -> Array:
+        out = self.xp.empty(rows.shape, np.float64)
+        defines = {"ROW": c_type(rows.dtype)}
+        launch("widen", grid(rows.size), THREADS, defines, values=rows, n=rows.size, out=out)
+        return out
+
+    def column_range(self, rows: Array) -> np.ndarray:
+        return self.xp.stack([rows.min(axis=0), rows.max(axis=0)]).get().astype(np.float64)
+
+    def _appended(self, run: Callable[..., None], guess: int, **outputs: tuple) -> list[Array]:
+        """Run a kernel that appends to `outputs` (dtype, *width), again if it lacked the room."""
+        room, needed = 0, guess
+        while needed > room:
+            room, size = needed, self.xp.zeros(1, np.uint64)
+            arrays = {
+                name: self.xp.empty((room, *width), dtype)
+                for name, (dtype, *width) in outputs.items()
+            }
+            run(room=room, size=size, **arrays)
+            needed = size.item()
+        return [array[:needed] for array in arrays.values()]
+
+    def _parts(self, rows: Array, targets: Array) -> Iterator[slice]:
+        """Cut a long job into launches that still fill the card, so that Ctrl-C is seen."""
+        wave = 4 * self._multiprocessors * TILE_ROWS
+        size = wave * max(1, _LAUNCH_WORK // (wave * targets.size))
+        for start in range(0, len(rows), size):
+            if start:
+                self.device.synchronize()
+            yield slice(start, start + size)

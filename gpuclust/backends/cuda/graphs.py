@@ -1,0 +1,79 @@
+"""Launches the kernels that walk a k-d tree."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.cuda.base import THREADS, CudaBase, grid, run_kernel
+from gpuclust.backends.metric import (
+    Array,
+    Metric,
+)
+from gpuclust.backends.protocol import (
+    TILE,
+    Apart,
+    Rule,
+    Tree,
+)
+
+
+def _tree_arguments(tree: Tree) -> dict[str, Any]:
+    return {
+        "targets": tree.points,
+        "m": len(tree.ids),
+        "n_leaves": len(tree.least_ids) // 2,
+        "least_ids": tree.least_ids,
+        "boxes": tree.boxes if len(tree.boxes) else None,
+    }
+
+
+class CudaGraphs(CudaBase):
+    def nearest_in_tree(
+        self,
+        rows: Array,
+        tree: Tree,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
+    ) -> tuple[Array, Array]:
+        keys = self.xp.empty((len(rows), count), np.float64)
+        indices = self.xp.empty((len(rows), count), np.int64)
+        row_groups, target_groups, node_groups, limits = apart or (None,) * 4
+        run_kernel(
+            "nearest_in_tree",
+            grid(len(rows)),
+            metric,
+            rows=rows,
+            n=len(rows),
+            **_tree_arguments(tree),
+            ids=tree.ids,
+            first_self=len(tree.ids) if first_self is None else first_self,
+            row_groups=row_groups,
+            target_groups=target_groups,
+            node_groups=node_groups,
+            limits=limits,
+            count=count,
+            keys=keys,
+            indices=indices,
+        )
+        return keys, indices
+
+    def empty_regions(
+        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        xp, warps, n_places = self.xp, THREADS // TILE, len(tree.tiles) * TILE
+        blocks, remembered = min(grid(stop - start, warps), 8 * self._multiprocessors), None
+        if not len(tree.boxes):
+            blocks = max(1, min(blocks, self.free_bytes() // (32 * warps * n_places)))
+            remembered = xp.empty((blocks * warps, n_places), np.float64)
+        arguments = _tree_arguments(tree) | rule._asdict() | {"tiles": tree.tiles}
+        arguments |= {"start": start, "stop": stop, "remembered": remembered}
+        arguments["casts_shadows"] = int(rule.casts_shadows)
+        pairs, keys = self._appended(
+            lambda **output: run_kernel("empty_regions", blocks, metric, **arguments, **output),
+            8 * (stop - start),
+            pairs=(np.int32, 2),
+            keys=(np.float64,),
+        )
+        return pairs.get(), keys.get()

@@ -1,0 +1,1 @@
+"""The parts of the `Backend` protocol that only one family of algorithms uses."""

@@ -1,0 +1,7 @@
+"""Primitives: centres."""
+
+from typing import Protocol
+
+
+class Centres(Protocol):
+    pass

@@ -1,0 +1,7 @@
+"""Primitives: counts."""
+
+from typing import Protocol
+
+
+class Counts(Protocol):
+    pass

@@ -1,0 +1,7 @@
+"""Primitives: density."""
+
+from typing import Protocol
+
+
+class Density(Protocol):
+    pass

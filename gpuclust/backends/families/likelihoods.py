@@ -1,0 +1,7 @@
+"""Primitives: likelihoods."""
+
+from typing import Protocol
+
+
+class Likelihoods(Protocol):
+    pass
