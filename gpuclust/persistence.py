@@ -49,13 +49,14 @@ class UnsavedFitness:
         return f"UnsavedFitness({self.__name__!r})"
 
 
-def _allowed_classes() -> dict[str, type]:
+def _allowed_class(name: str) -> type | None:
     """The only classes that a file can name: the scalers, and the package's public estimators."""
     # The package imports this module, so it is looked up at call time.
     package = importlib.import_module("gpuclust")
-    public = (getattr(package, name) for name in package.__all__)
-    ours = [item for item in public if isinstance(item, type) and issubclass(item, Estimator)]
-    return {cls.__name__: cls for cls in [*_SCALERS, *ours]}
+    item = getattr(package, name) if name in package.__all__ else None
+    if isinstance(item, type) and issubclass(item, Estimator):
+        return item
+    return next((scaler for scaler in _SCALERS if scaler.__name__ == name), None)
 
 
 def _fitted_state(estimator: Any) -> dict[str, Any]:
@@ -69,7 +70,6 @@ def _fitted_state(estimator: Any) -> dict[str, Any]:
 class _Encoder:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
-        self._allowed = set(_allowed_classes().values())
 
     def encode(self, value: Any, name: str) -> Any:
         """`value` as JSON; `name` is the parameter or attribute that holds it."""
@@ -92,7 +92,7 @@ class _Encoder:
             return {"type": "pipeline", "steps": self.encode(list(value.steps), "steps")}
         if type(value) is Taxonomy:
             return {"type": "taxonomy", "arguments": self.encode(list(value.arguments), name)}
-        if type(value) in self._allowed:
+        if type(value) is _allowed_class(type(value).__name__):
             return self._estimator(value)
         if hasattr(value, "__array__") or hasattr(value, "__cuda_array_interface__"):
             return self._array(np.asarray(to_host(value)), name)
@@ -146,7 +146,6 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 class _Decoder:
     def __init__(self, arrays: dict[str, np.ndarray]) -> None:
         self._arrays = arrays
-        self._allowed = _allowed_classes()
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -184,12 +183,12 @@ class _Decoder:
         raise ValueError(f"it holds a value of the unknown type {node['type']!r}")
 
     def _estimator(self, node: dict[str, Any]) -> Any:
-        if node["class"] not in self._allowed:
+        if (cls := _allowed_class(node["class"])) is None:
             raise ValueError(f"this version of gpuclust has no estimator {node['class']!r}")
         params = {name: self.decode(value) for name, value in node["params"].items()}
         if params.get("backend") == "cuda":
             params["backend"] = cuda_if_usable()
-        estimator = self._allowed[node["class"]](**params)
+        estimator = cls(**params)
         for name, value in node["state"].items():
             if name.startswith("_") or not name.endswith("_"):
                 raise ValueError(f"{name!r} is not a fitted attribute")

@@ -32,3 +32,10 @@ ALGORITHMS = {
     ),
     "kmeans": Algorithm(KMeans),
 }
+# TEMPORARY: each becomes a line of ALGORITHMS once its estimator exists.
+for _name in "STAXAC Cobweb KPrototypes BayesianClustering KMedoids Leader FuzzyCMeans XMeans BisectingKMeans ISODATA".split():  # noqa
+    try:
+        _estimator = getattr(__import__("gpuclust"), _name)
+    except (ImportError, AttributeError):
+        continue
+    ALGORITHMS[_name.lower().removesuffix("clustering")] = Algorithm(_estimator, _name == "STAXAC")

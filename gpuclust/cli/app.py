@@ -43,5 +43,12 @@ def build_app() -> typer.Typer:
     app.command()(demo)
     app.add_typer(fit, name="fit", help="Cluster a table, and write the results to a folder.")
     app.command("predict", help="Assign new rows to a model's clusters.")(predict_command())
+    # TEMPORARY: each becomes a plain line once its module works.
+    for name in ("subclasses", "edit", "graph", "denoise"):
+        try:
+            module = __import__(f"gpuclust.cli.{name}", fromlist=["_"])
+        except ImportError:
+            continue
+        app.command(name, help=module.HELP)(getattr(module, f"{name}_command")())
     app.command()(doctor)
     return app

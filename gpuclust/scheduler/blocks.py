@@ -19,10 +19,16 @@ def block_edges(n_rows: int, most_rows: int) -> list[int]:
 
 
 class Block:
-    """Consecutive rows. `state` holds whatever a driver keeps for them on the backend."""
+    """Consecutive rows, and the per-row inputs `beside` them, on the backend.
 
-    def __init__(self, span: slice, load: Callable[[slice], Array], resident: bool) -> None:
-        self.span = span
+    `state` holds whatever a driver keeps for these rows. It may be None at the start of any
+    pass (memory was short, a worker died, a fit was resumed), and is then rebuilt by that pass.
+    """
+
+    def __init__(
+        self, span: slice, load: Callable[[slice], Array], resident: bool, beside: dict[str, Array]
+    ) -> None:
+        self.span, self.beside = span, beside
         self.state: Any = None
         self._load = load
         self._rows = load(span) if resident else None
@@ -49,6 +55,7 @@ class Blocks:
         embed: Callable[[Array], Array],
         row_bytes: int,
         resident: bool = False,
+        **beside: Array,
     ) -> None:
         self.backend = backend
         self.n_rows, self.n_features = source.shape
@@ -56,7 +63,12 @@ class Blocks:
         edges = block_edges(self.n_rows, backend.block_rows(8 * self.n_features + row_bytes))
         # Loading must not refer to self: a cycle would keep device memory until a collection.
         self._blocks = [
-            Block(slice(start, stop), lambda span: embed(source[span]), resident)
+            Block(
+                slice(start, stop),
+                lambda span: embed(source[span]),
+                resident,
+                {name: backend.put(values[start:stop]) for name, values in beside.items()},
+            )
             for start, stop in pairwise(edges)
         ]
 
@@ -73,6 +85,19 @@ class Blocks:
                 results.append(function(block))
                 advance(len(block))
         return results
+
+    def total(self, function: Callable[[Block], Any]) -> Any:
+        """Run one pass, and add up its results: integers, integer arrays, or tuples of those."""
+        results = self.map(function)
+        if isinstance(results[0], tuple):
+            return tuple(map(sum, zip(*results, strict=True)))
+        return sum(results)
+
+    def collect(
+        self, function: Callable[[Block], Array], title: str = "", verbose: object = False
+    ) -> Array:
+        """Run one pass that gives a result for each row."""
+        return self.join(self.map(function, title, verbose))
 
     def join(self, parts: list[Array]) -> Array:
         """Join the per-row results of a pass."""
