@@ -1,0 +1,1 @@
+"""What supervised clustering is for: thin layers over the algorithms."""

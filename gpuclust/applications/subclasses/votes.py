@@ -1,0 +1,14 @@
+"""Majorities, without a table of owners by choices."""
+
+import numpy as np
+
+
+def commonest(
+    owners: np.ndarray, choices: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the sorted owners, each one's commonest choice (the least, if tied) and its count."""
+    radix = int(choices.max(initial=0)) + 1
+    cells, inverse = np.unique(owners.astype(np.int64) * radix + choices, return_inverse=True)
+    counts, (owners, choices) = np.bincount(inverse, weights), np.divmod(cells, radix)
+    best = np.lexsort((-counts, owners))[np.unique(owners, return_index=True)[1]]
+    return owners[best], choices[best], counts[best]
