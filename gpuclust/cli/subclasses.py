@@ -84,7 +84,7 @@ def _show(found: Subclasses, summary: dict[str, Any], options: SubclassOptions) 
 
 def _write(found: Subclasses, summary: dict[str, Any], options: SubclassOptions) -> None:
     # Imported here, since the other commands would wait for matplotlib too.
-    from gpuclust.plot import subclass_histogram
+    from gpuclust.plot.subclasses import subclass_histogram
 
     with run_folder.staged(options.out, options.format, found.labels, summary) as staging:
         write_csv(staging / run_folder.SUBCLASSES, found.table)

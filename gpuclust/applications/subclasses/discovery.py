@@ -15,7 +15,7 @@ from gpuclust.applications.subclasses.votes import commonest
 from gpuclust.backends import Array
 from gpuclust.data import Rows, read_rows
 from gpuclust.data.parameters import check_share
-from gpuclust.supervised import STAXAC
+from gpuclust.supervised.staxac import STAXAC
 from gpuclust.taxonomy import Taxonomy
 
 _AUTO_DIVISOR, _AUTO_ROWS = 20, 10
