@@ -6,53 +6,101 @@ from collections import defaultdict
 
 import pytest
 
+from bench import records
+from bench.targets import TARGETS
+
 OURS = "gpuclust"
-_SECONDS_PER_CASE = 5
-_times = defaultdict(dict)  # work -> tool -> (seconds or None, quality)
-_figures = []
+_MOST_ROUNDS = 5
+_ENTRY = pytest.StashKey[dict]()
+_entries = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="keep the results in bench/results")
+    parser.addoption("--seconds", type=float, default=3.0, help="how long to repeat one call for")
 
 
 @pytest.fixture
-def race(benchmark):
-    """Return `enter(work, tool, module, prepare, judge)`.
+def entry(request):
+    """What this test measured."""
+    _entries.append(request.node.stash.setdefault(_ENTRY, {"times": [], "figures": []}))
+    return _entries[-1]
 
-    `prepare(module)` returns the call to time. `judge(result)` describes the warm-up call's
-    quality; it fails the benchmark if we are not good enough.
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    outcome = yield
+    entry = item.stash.get(_ENTRY, None)
+    if call.when == "call" and entry and item.config.getoption("record", False):
+        if outcome.failed:  # a time counts only with its quality, and an old one must not stand in
+            entry = {"times": [], "figures": [f"`{item.name}` failed.", *entry["figures"]]}
+        if entry["times"] or entry["figures"]:
+            records.save(item.path.stem, item.name, entry)
+    return outcome
+
+
+@pytest.fixture
+def note_time(entry):
+    """Return `note(work, tool, seconds, quality, target)`, for a time that a test took itself.
+
+    `seconds` is None for an absent tool. `target` is a key of `TARGETS`, or the least ratio of
+    the fastest peer's time to ours; one tool's entry may give it for all.
     """
 
-    def enter(work, tool, module, prepare, judge, calls=1):
+    def note(work, tool, seconds, quality="", target=None):
+        if isinstance(target, str) and target not in TARGETS:
+            raise KeyError(f"bench/targets.py has no target {target!r}.")
+        seconds = seconds and float(f"{seconds:.4g}")
+        entry["times"].append(
+            {"work": work, "tool": tool, "seconds": seconds, "quality": quality, "target": target}
+        )
+
+    return note
+
+
+@pytest.fixture
+def race(benchmark, note_time, pytestconfig):
+    """Return `enter(work, tool, module, prepare, judge, calls, target)`.
+
+    `prepare(module)` returns the call to time. `judge(result)` describes the warm-up call's
+    quality; it fails the benchmark if we are not good enough. The time is divided by `calls`.
+    """
+
+    def enter(work, tool, module, prepare, judge, calls=1, target=None):
         try:
             imported = importlib.import_module(module)
         except ImportError:
-            _times[work][tool] = None, "absent"
+            note_time(work, tool, None, "absent", target)
             pytest.skip(f"{tool} is absent")
         call = prepare(imported)
         start = time.perf_counter()
         result = call()
-        rounds = min(max(int(_SECONDS_PER_CASE / (time.perf_counter() - start)), 2), 5)
+        rounds = int(pytestconfig.getoption("seconds") / (time.perf_counter() - start))
         quality = judge(result)
         benchmark.group, benchmark.extra_info["quality"] = work, quality
-        benchmark.pedantic(call, rounds=rounds)
-        _times[work][tool] = benchmark.stats.stats.min / calls, quality
+        benchmark.pedantic(call, rounds=min(max(rounds, 1), _MOST_ROUNDS))
+        note_time(work, tool, benchmark.stats.stats.min / calls, quality, target)
 
     return enter
 
 
 @pytest.fixture
-def report():
-    """Return a function that adds a line to the closing summary."""
-    return _figures.append
+def report(entry):
+    """Return a function that adds a sentence to the closing summary, and to the page."""
+    return entry["figures"].append
 
 
 def pytest_terminal_summary(terminalreporter):
-    write = terminalreporter.write_line
+    write, works = terminalreporter.write_line, defaultdict(dict)
+    for timing in (timing for entry in _entries for timing in entry["times"]):
+        works[timing["work"]][timing["tool"]] = timing["seconds"], timing["quality"]
     terminalreporter.section("each tool's best time ÷ ours")
-    for work, tools in _times.items():
+    for work, tools in works.items():
         write(work)
         ours = tools.get(OURS, (None,))[0]
         for tool, (seconds, quality) in tools.items():
             shown = f"{seconds:.3g} s" if seconds else ""
-            ratio = f"{seconds / ours:,.1f}×" if seconds and ours else ""
+            ratio = f"{seconds / ours:,.2f}×" if seconds and ours else ""
             write(f"    {tool:24}{shown:>12}{ratio:>10}   {quality}")
-    for line in _figures:
+    for line in (line for entry in _entries for line in entry["figures"]):
         write(line)
