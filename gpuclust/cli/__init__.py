@@ -14,7 +14,7 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def _run(argv: Sequence[str]) -> int:
     # Imported here, so that Ctrl-C during the slow imports is caught too.
     from gpuclust.backends import BackendError
     from gpuclust.cli import terminal
@@ -22,7 +22,7 @@ def _run(argv: Sequence[str] | None) -> int:
 
     try:
         with terminal.notices():
-            build_app()(args=argv, prog_name="gpuclust")
+            build_app(argv)(args=argv, prog_name="gpuclust")
     except SystemExit as stop:
         return int(stop.code or 0)
     except (ValueError, TypeError, OSError, MemoryError, BackendError) as error:
@@ -34,7 +34,7 @@ def _run(argv: Sequence[str] | None) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake is one line, not a traceback."""
     try:
-        status = _run(argv)
+        status = _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     if status == _INTERRUPTED:

@@ -1,41 +1,38 @@
 """The algorithms of `gpuclust fit`. A line in ALGORITHMS adds one, with all of its options."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from gpuclust.base import Estimator
-from gpuclust.hierarchy import AgglomerativeClustering
-from gpuclust.partition import KMeans
-from gpuclust.supervised import CLEVER
-from gpuclust.supervised.fitness import TARGET_COLUMNS
+import gpuclust
 
 
-@dataclass(frozen=True)
-class Algorithm:
-    """`n_targets` says how many numeric columns an estimator's labels are; 0 means classes."""
+class Algorithm(NamedTuple):
+    """Only the chosen algorithm's module is loaded, so the estimator stands here by name."""
 
-    estimator: type[Estimator]
+    name: str
+    summary: str
     supervised: bool = False
-    n_targets: Callable[[Any], int] = lambda estimator: 0
 
     @property
-    def summary(self) -> str:
-        return (inspect.getdoc(self.estimator) or "").split("\n\n")[0]
+    def estimator(self) -> Any:
+        return getattr(gpuclust, self.name)
 
 
 ALGORITHMS = {
-    "agglomerative": Algorithm(AgglomerativeClustering),
-    "clever": Algorithm(
-        CLEVER, supervised=True, n_targets=lambda clever: TARGET_COLUMNS.get(clever.fitness, 0)
+    "clever": Algorithm("CLEVER", "Regions of one class, around representative rows.", True),
+    "staxac": Algorithm("STAXAC", "A tree of ever less pure groups of neighbouring rows.", True),
+    "kmeans": Algorithm("KMeans", "A given number of clusters around means or medians."),
+    "kmedoids": Algorithm("KMedoids", "Clusters around rows of the table, under any metric."),
+    "fuzzycmeans": Algorithm("FuzzyCMeans", "Clusters that share rows by degrees of membership."),
+    "xmeans": Algorithm("XMeans", "k-means that finds the number of clusters by BIC."),
+    "bisectingkmeans": Algorithm("BisectingKMeans", "A tree of clusters, split in two by k-means."),
+    "isodata": Algorithm("ISODATA", "k-means that splits wide clusters and merges close ones."),
+    "leader": Algorithm("Leader", "Clusters of a given radius, in one pass over the rows."),
+    "agglomerative": Algorithm(
+        "AgglomerativeClustering", "A tree, by merging the closest clusters."
     ),
-    "kmeans": Algorithm(KMeans),
+    "cobweb": Algorithm("Cobweb", "A hierarchy of concepts, for tables with text and gaps."),
+    "kprototypes": Algorithm("KPrototypes", "Means and modes, for tables with text and gaps."),
+    "bayesian": Algorithm(
+        "BayesianClustering", "Probable clusters, for tables with text and gaps."
+    ),
 }
-# TEMPORARY: each becomes a line of ALGORITHMS once its estimator exists.
-for _name in "STAXAC Cobweb KPrototypes BayesianClustering KMedoids Leader FuzzyCMeans XMeans BisectingKMeans ISODATA".split():  # noqa
-    try:
-        _estimator = getattr(__import__("gpuclust"), _name)
-    except (ImportError, AttributeError):
-        continue
-    ALGORITHMS[_name.lower().removesuffix("clustering")] = Algorithm(_estimator, _name == "STAXAC")

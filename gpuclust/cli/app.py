@@ -1,15 +1,24 @@
-"""The tree of commands."""
+"""The tree of commands. Only the one that runs is loaded; the others are a line of help."""
 
+import importlib
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from gpuclust._version import __version__
 from gpuclust.cli.algorithms import ALGORITHMS
-from gpuclust.cli.demo import demo
-from gpuclust.cli.doctor import doctor
-from gpuclust.cli.fit import fit_command
-from gpuclust.cli.predict import predict_command
+
+# Each is the module gpuclust.cli.NAME, whose function NAME_command makes the command.
+COMMANDS = {
+    "demo": "Run CLEVER on handwritten digits, in a temporary folder.",
+    "predict": "Assign new rows to a model's clusters.",
+    "subclasses": "Find the finer groups inside classes.",
+    "edit": "Remove mislabelled or redundant rows from a labelled table.",
+    "graph": "Write the edges of a proximity graph.",
+    "denoise": "Remove salt-and-pepper noise from an image.",
+    "doctor": "Show versions and GPUs, and check the CUDA kernels.",
+}
 
 
 def _show_version(wanted: bool) -> None:
@@ -27,7 +36,16 @@ def _root(
     """Cluster labelled and unlabelled tables, on a GPU or the CPU. Start with: gpuclust demo"""
 
 
-def build_app() -> typer.Typer:
+def _command(name: str, *arguments: str) -> Callable[..., None]:
+    return getattr(importlib.import_module(f"gpuclust.cli.{name}"), f"{name}_command")(*arguments)
+
+
+def _listed_only() -> None:
+    raise AssertionError("A command that runs is always loaded.")
+
+
+def build_app(arguments: Sequence[str]) -> typer.Typer:
+    words = [word for word in arguments if not word.startswith("-")]
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -38,17 +56,10 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     fit = typer.Typer(no_args_is_help=True, subcommand_metavar="ALGORITHM INPUT... --out DIR")
-    for name, algorithm in ALGORITHMS.items():
-        fit.command(name, help=algorithm.summary, no_args_is_help=True)(fit_command(name))
-    app.command()(demo)
     app.add_typer(fit, name="fit", help="Cluster a table, and write the results to a folder.")
-    app.command("predict", help="Assign new rows to a model's clusters.")(predict_command())
-    # TEMPORARY: each becomes a plain line once its module works.
-    for name in ("subclasses", "edit", "graph", "denoise"):
-        try:
-            module = __import__(f"gpuclust.cli.{name}", fromlist=["_"])
-        except ImportError:
-            continue
-        app.command(name, help=module.HELP)(getattr(module, f"{name}_command")())
-    app.command()(doctor)
+    for name, algorithm in ALGORITHMS.items():
+        command = _command("fit", name) if words[:2] == ["fit", name] else _listed_only
+        fit.command(name, help=algorithm.summary, no_args_is_help=True)(command)
+    for name, summary in COMMANDS.items():
+        app.command(name, help=summary)(_command(name) if words[:1] == [name] else _listed_only)
     return app

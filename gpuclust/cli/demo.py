@@ -5,7 +5,10 @@ import shlex
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+
+from sklearn.datasets import load_digits
 
 from gpuclust.cli.fit import FitOptions, fit
 from gpuclust.cli.terminal import console
@@ -22,16 +25,12 @@ def _program() -> list[str]:
 
 
 def _write_digits(path: Path) -> None:
-    # Imported here, since every other command would wait for it.
-    from sklearn.datasets import load_digits
-
     digits = load_digits()
     pixels = dict(zip(digits.feature_names, digits.data.astype(int).T, strict=True))
     write_csv(path, pixels | {"digit": digits.target})
 
 
 def demo() -> None:
-    """Run CLEVER on handwritten digits, in a temporary folder."""
     folder = Path(tempfile.mkdtemp(prefix="gpuclust-demo-"))
     table = folder / "digits.csv"
     _write_digits(table)
@@ -42,3 +41,7 @@ def demo() -> None:
     words = ["fit", "clever", str(table), "--label", "digit", "--beta", "1.01"]
     out.print("\nNext, try a lower --beta, which favours smaller and purer clusters:\n")
     out.print("  " + shlex.join([*_program(), *words, "--out", str(folder / "finer")]))
+
+
+def demo_command() -> Callable[..., None]:
+    return demo

@@ -1,5 +1,6 @@
 """`gpuclust doctor`: what this machine can run, and whether it gets the right answers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from gpuclust import backends
@@ -33,7 +34,6 @@ def _check_kernels(backend: Any) -> bool:
 
 
 def doctor() -> None:
-    """Show versions and GPUs, and check the CUDA kernels."""
     try:
         cuda, status = backends.select("cuda"), "usable"
     except backends.BackendError as error:
@@ -49,3 +49,7 @@ def doctor() -> None:
     _say("cuda", status)
     if cuda is not None and not _check_kernels(cuda):
         raise ValueError("A kernel gives wrong results on this card. Use --backend numpy for now.")
+
+
+def doctor_command() -> Callable[..., None]:
+    return doctor

@@ -51,6 +51,15 @@ def _build_estimator(name: str, options: FitOptions, texts: dict[str, str | None
     )
 
 
+def _n_targets(estimator: Any) -> int:
+    """How many numeric columns the labels are; 0 means classes."""
+    if not hasattr(estimator, "fitness"):
+        return 0
+    from gpuclust.supervised.fitness import TARGET_COLUMNS
+
+    return TARGET_COLUMNS.get(estimator.fitness, 0)
+
+
 def _model(estimator: Any, scaler: Any, data: Dataset) -> Any:
     """What gets saved: it takes raw rows, and knows their columns by name."""
     if "verbose" in estimator.get_params():
@@ -66,7 +75,7 @@ def fit(name: str, options: FitOptions, **texts: str | None) -> None:
     estimator = _build_estimator(name, options, texts)
     files = run_folder.file_names(options.format, estimator)
     options.check_folder(files)
-    n_targets = algorithm.n_targets(estimator)
+    n_targets = _n_targets(estimator)
     seconds: dict[str, float] = {}
     with timed(seconds, "read"):
         data = read_dataset(options.inputs, options.dialect(), options.selection(), n_targets)

@@ -29,16 +29,20 @@ def write_csv(path: Path, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> 
         writer.writerows(map(_inert, row) for row in zip(*columns.values(), strict=True))
 
 
-def write_labels(path: Path, labels: np.ndarray, file_format: str) -> None:
-    """Write the column `cluster`, as "csv" or "parquet"."""
-    table = pa.table({"cluster": labels})
+def write_numbers(path: Path, columns: Mapping[str, np.ndarray], file_format: str) -> None:
+    """Write long numeric columns with plain names, as "csv" or "parquet"."""
+    table = pa.table(dict(columns))
     if file_format == "parquet":
         pq.write_table(table, path)
         return
     with path.open("wb") as file:
-        # Arrow would put the name in quotes.
-        file.write(b"cluster\n")
+        # Arrow would put the names in quotes.
+        file.write(",".join(columns).encode() + b"\n")
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def write_labels(path: Path, labels: np.ndarray, file_format: str) -> None:
+    write_numbers(path, {"cluster": labels}, file_format)
 
 
 def _plain(value: Any) -> Any:
