@@ -10,6 +10,7 @@ from gpuclust.base import Estimator
 from gpuclust.data import Rows, read_rows
 from gpuclust.data.parameters import check_choice, check_count, check_number
 from gpuclust.distances import open_space
+from gpuclust.graphs import build_graph
 from gpuclust.hierarchy.centroid import centroid_merges
 from gpuclust.hierarchy.condensed import check_matrix_fits, matrix_linkage
 from gpuclust.hierarchy.means import mean_linkage
@@ -128,6 +129,10 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     def _merges(self, rows: Rows, linkage: str, metric: Any) -> tuple[Merges, str]:
         """Return the merges in order, and the name of the backend that measured them."""
         n = rows.shape[0]
+        if linkage == "single":
+            measure = metric, self.metric_params, self.backend
+            tree = build_graph(rows, "mst", *measure, verbose=self.verbose)
+            return Merges(tree.edges, tree.lengths), tree.backend
         if linkage not in _BY_MEANS:
             check_matrix_fits(n, linkage)
         with open_space(rows, None, metric, self.metric_params, self.backend, n) as space:

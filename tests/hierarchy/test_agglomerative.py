@@ -15,7 +15,7 @@ from gpuclust.hierarchy import centroid, condensed, ward
 from tests import reference
 from tests.samples import METRICS, blobs, column, hard_rows, metric_params
 
-ANY_METRIC = ("complete", "average")
+ANY_METRIC = ("single", "complete", "average")
 LINKAGES = (*ANY_METRIC, "centroid", "ward")
 every_linkage = pytest.mark.parametrize("linkage", LINKAGES)
 
