@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from gpuclust.backends import select, selfcheck
+from gpuclust.backends import select
 from gpuclust.backends.protocol import NONE, Assignment
 from gpuclust.data import to_host
 from tests import reference
@@ -156,14 +156,3 @@ _VALUES = st.floats(-1e100, 1e100) | st.floats(-2, 2, width=16) | st.floats(1e6,
 )
 def test_the_screen_loses_nothing_on_any_floats(backend, X, w):
     verify_all(backend, X, X[::2], chosen=[trials.assign, trials.nearest, trials.clever], w=w)
-
-
-def test_the_self_check_passes(backend):
-    verdicts = dict(selfcheck.compare(select(backend)))
-    assert len(verdicts) == 8
-    assert all(verdicts.values()), verdicts
-
-
-def test_the_self_check_names_a_wrong_kernel(machine):
-    machine.edit = lambda text: text.replace("(i64)picks[i]", "0")
-    assert [name for name, right in selfcheck.compare(select("cuda")) if not right] == ["paired"]

@@ -1,7 +1,7 @@
 """Runs each primitive of a backend beside brute force.
 
-A trial yields (found, due) pairs, so that the same ones serve to test the primitives, to catch
-a broken kernel, and to learn which kernels a backend compiles.
+A trial yields (found, due) pairs, so that the same ones serve to test the primitives and to learn
+which kernels a backend compiles for each metric.
 """
 
 import contextlib
@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpuclust.backends.protocol import NONE, TILE, Assignment, Layout, Moves, Standing, Summing
+from gpuclust.backends.protocol import NONE, TILE, Assignment, Layout, Standing, Summing
 from gpuclust.data import read_rows, to_host
 from gpuclust.distances import Space, open_space
+from gpuclust.selfcheck.probes.clever import random_moves
 from tests import reference
 
 
@@ -162,22 +163,6 @@ def _lay_out(case, bins, values, n_cells):
     return layout, picks
 
 
-def _random_moves(chosen, n_points, n_edits, rng):
-    """Return inserts, deletes, replacements and blanks, mixed; each leaves a representative."""
-    k, free = len(chosen), np.setdiff1d(np.arange(n_points), chosen)
-    slots, points = np.full((2, 24, n_edits), NONE, np.int32)
-    for slot, point in zip(slots, points, strict=True):
-        slot[:] = rng.choice(k + n_edits, n_edits, replace=False)
-        if n_edits == 1 and rng.random() < 0.3:
-            slot[:] = k
-        point[:] = rng.choice(free, n_edits, replace=False)
-        point[(slot < k) & (rng.random(n_edits) < 0.4)] = NONE
-        blank = rng.random(n_edits) < 0.1
-        blank |= np.count_nonzero(slot < k) == k and (point[~blank] == NONE).all()
-        slot[blank] = point[blank] = NONE
-    return Moves(slots, points)
-
-
 def clever(case, k=6, n_cells=5, edit_counts=(1, 4)):
     """Survey k representatives, and score moves against reassigning every row."""
     backend, metric, xp = case.space.backend, case.space.metric, case.space.backend.xp
@@ -195,7 +180,7 @@ def clever(case, k=6, n_cells=5, edit_counts=(1, 4)):
     yield standing.keys[: min(k, 2)], np.sort(to_chosen, axis=1)[:, :2].T
 
     for n_edits in [count for count in edit_counts if count <= n - k]:
-        moves = _random_moves(chosen, n, n_edits, rng)
+        moves = random_moves(chosen, n, n_edits, rng)
         before = np.append(chosen, [NONE] * n_edits)
         table, deltas = reference.cluster_table(keys, before, statistics), []
         for slots, points in zip(*moves, strict=True):

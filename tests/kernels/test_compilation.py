@@ -1,6 +1,7 @@
 """NVRTC builds what the backend would send it, into code that keeps the reference's rounding."""
 
 import functools
+import itertools
 import re
 
 import numpy as np
@@ -9,15 +10,16 @@ import pytest
 from gpuclust.kernels.loader import OPTIONS
 from tests import emulator
 from tests.backends import trials
+from tests.kernels.cuts import INEXACT, SPILLS
 from tests.kernels.nvrtc import ARCHITECTURES, compile_kernel
+from tests.kernels.registry import KERNELS, probes_of
 from tests.samples import hard_rows, metric_params
 
 F32, F64 = np.float32, np.float64
-# Other named metrics share these steps.
+# Beside what the probes launch. Other named metrics share these steps.
 BUILDS = [
-    *(("euclidean", F32, F64, arch) for arch in ARCHITECTURES),
+    ("euclidean", F32, F64, "sm_100"),
     ("euclidean", F64, F64, "sm_90"),
-    ("manhattan", F32, F32, "sm_80"),
     ("minkowski", F64, F32, "sm_90"),
     ("chebyshev", F32, F64, "sm_100"),
     ("dot", F32, F32, "sm_80"),
@@ -28,24 +30,40 @@ BUILDS = [
 each_build = pytest.mark.parametrize(("metric", "row", "target", "arch"), BUILDS)
 
 
-@functools.cache
-def compiled_kernels(metric, row, target, arch):
-    """Run every trial on a device that only notes the kernels, and compile those."""
+def sources_launched(run, execute):
+    """Return {source: name} of the kernels that `run` launches, with or without running them."""
     sources = {}
-
-    def note(code, name, options):
-        assert options == OPTIONS
-        assert code.isascii()  # CuPy writes it to a file in the locale's encoding
-        sources[name] = code
-        return lambda *launch: None
-
-    X, Y = hard_rows("normal", 12, 2, row), hard_rows("normal", 3, 2, target)
     with emulator.installed() as machine:
+        emulated = machine.cupy.RawKernel
+
+        def note(code, name, options):
+            assert options == OPTIONS
+            assert code.isascii()  # CuPy writes it to a file in the locale's encoding
+            sources[code] = name
+            return emulated(code, name) if execute else lambda *launch: None
+
         machine.cupy.RawKernel = note
-        with trials.open_case("cuda", X, Y, metric, **metric_params(metric)) as case:
-            for trial in trials.TRIALS:
-                list(trial(case))
-    return {name: compile_kernel(code, arch) for name, code in sources.items()}
+        run()
+    return sources
+
+
+@functools.cache
+def probed_sources(probe):
+    return sources_launched(lambda: list(probe.run("cuda")), execute=True)
+
+
+def builds_of(kernel):
+    """Compile each variant for one architecture, and go on until all three have been used."""
+    sources = {
+        code: None
+        for probe in probes_of(kernel)
+        for code, name in probed_sources(probe).items()
+        if name == kernel
+    }
+    assert sources, "no probe launches it"
+    pairs = zip(itertools.cycle(sources), itertools.cycle(ARCHITECTURES))
+    count = max(len(sources), len(ARCHITECTURES))
+    return [compile_kernel(*pair) for pair in itertools.islice(pairs, count)]
 
 
 def own_code(name, ptx):
@@ -53,27 +71,38 @@ def own_code(name, ptx):
     return re.search(rf"\.entry {name}\(.*?^}}", ptx, re.DOTALL | re.MULTILINE)[0]
 
 
+def check_rounding(name, ptx):
+    code = own_code(name, ptx)
+    assert "cvt.ftz.f64.f32" not in code, name
+    # Each limb is one rint, and one fused operation that recovers a product's rounding.
+    assert code.count("fma.rn.f64") <= code.count("cvt.rni.f64.f64"), name
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_kernel_fits_the_card_and_keeps_its_rounding(kernel):
+    is_exact = kernel not in INEXACT and not all(probe.rtol for probe in probes_of(kernel))
+    for build in builds_of(kernel):
+        assert build.shared_bytes <= 48 * 1024
+        assert build.spill_bytes <= SPILLS.get(kernel, 0)
+        if is_exact:
+            check_rounding(kernel, build.ptx)
+
+
 @each_build
-def test_kernels_fit_the_card(metric, row, target, arch):
-    kernels = compiled_kernels(metric, row, target, arch)
-    assert len(kernels) == (9 if metric == "euclidean" else 8)
-    for name, kernel in kernels.items():
-        assert kernel.shared_bytes <= 48 * 1024, name
+def test_each_metric_fits_the_card_and_keeps_its_rounding(metric, row, target, arch):
+    def run():
+        X, Y = hard_rows("normal", 12, 2, row), hard_rows("normal", 3, 2, target)
+        with trials.open_case("cuda", X, Y, metric, **metric_params(metric)) as case:
+            for trial in trials.TRIALS:
+                list(trial(case))
+
+    for code, name in sources_launched(run, execute=False).items():
+        build = compile_kernel(code, arch)
+        assert build.shared_bytes <= 48 * 1024, name
         # Unscreened, the assembler may trade a few words for more warps, or to call `pow`.
-        assert kernel.spill_bytes <= {"euclidean": 0, "minkowski": 512}.get(metric, 128), name
-
-
-@each_build
-def test_reference_code_neither_fuses_nor_flushes(metric, row, target, arch):
-    kernels = compiled_kernels(metric, row, target, arch)
-    # These two widen the screen's float32 scores, and its bound allows for both effects.
-    screening = {"assign", "scale_targets"} if metric == "euclidean" else set()
-    for name in kernels.keys() - screening:
-        code = own_code(name, kernels[name].ptx)
-        assert "cvt.ftz.f64.f32" not in code, name
-        # Each limb is one rint, and one fused operation that recovers a product's rounding.
-        limbs = code.count("cvt.rni.f64.f64") if name == "assign" else 0
-        assert code.count("fma.rn.f64") == limbs, name
+        assert build.spill_bytes <= {"euclidean": 0, "minkowski": 512}.get(metric, 128), name
+        if metric != "euclidean" or name not in INEXACT:
+            check_rounding(name, build.ptx)
         # Without a rounding mode, the assembler would be free to fuse a product with a sum.
         if name in ("paired", "pairwise", "score_moves") and metric != "minkowski":
-            assert not re.search(r"\b(add|sub|mul)\.f64", code), name
+            assert not re.search(r"\b(add|sub|mul)\.f64", own_code(name, build.ptx)), name

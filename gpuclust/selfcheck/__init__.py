@@ -1,0 +1,39 @@
+"""Checks every CUDA kernel against the CPU backend, on the card at hand."""
+
+import importlib
+import itertools
+import pkgutil
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpuclust.backends import Backend
+from gpuclust.data import to_host
+from gpuclust.selfcheck import probes
+from gpuclust.selfcheck.probe import Probe
+
+
+def all_probes() -> list[Probe]:
+    """Return the `PROBES` of every module in `probes`."""
+    names = [f"{probes.__name__}.{module.name}" for module in pkgutil.iter_modules(probes.__path__)]
+    return [probe for name in names for probe in importlib.import_module(name).PROBES]
+
+
+def agrees(probe: Probe, backend: str) -> bool:
+    """Return whether a probe gives the same on `backend` as on the CPU."""
+    for pair in itertools.zip_longest(probe.run(backend), probe.run("numpy")):
+        found, due = map(to_host, pair)
+        if found.shape != due.shape:
+            return False
+        if probe.rtol and due.dtype.kind == "f":
+            if not np.allclose(found, due, rtol=probe.rtol, atol=probe.atol):
+                return False
+        elif not np.array_equal(found, due):
+            return False
+    return True
+
+
+def compare(backend: Backend) -> Iterator[tuple[str, bool]]:
+    """Yield the names of each probe's kernels, and whether they agree with the CPU."""
+    for probe in all_probes():
+        yield ", ".join(probe.kernels), agrees(probe, backend.name)
