@@ -16,7 +16,7 @@ from types import ModuleType
 
 import numpy as np
 
-from tests.emulator import allowed, creation, device, machine
+from tests.emulator import allowed, creation, device, machine, streams
 from tests.emulator.array import call_function, call_ufunc, ndarray
 from tests.emulator.build import CompileError
 from tests.emulator.kernel import KernelError, RawKernel
@@ -50,6 +50,8 @@ def stand_in_modules():
     runtime = _module("cupy.cuda.runtime", **device.RUNTIME)
     memory = _module("cupy.cuda.memory", OutOfMemoryError=machine.OutOfMemoryError)
     cuda = _module("cupy.cuda", Device=device.Device, runtime=runtime, memory=memory)
+    vars(cuda).update({member.__name__: member for member in streams.MEMBERS})
+    cupyx = _module("cupyx", empty_pinned=streams.empty_pinned)
     cupy = _module(
         "cupy",
         __version__="14.0.0",
@@ -62,7 +64,7 @@ def stand_in_modules():
         **{name: functools.partial(call_function, name) for name in allowed.FUNCTIONS},
         **{function.__name__: function for function in creation.FUNCTIONS},
     )
-    return {module.__name__: module for module in (cupy, cuda, runtime, memory)}
+    return {module.__name__: module for module in (cupy, cupyx, cuda, runtime, memory)}
 
 
 def _module(name, **members):

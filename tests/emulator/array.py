@@ -1,11 +1,12 @@
 """The stand-in for `cupy.ndarray`, and the rules for calling NumPy on its behalf."""
 
 import operator
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
 
-from tests.emulator import allowed, machine
+from tests.emulator import allowed, machine, streams
 from tests.emulator.device import Device
 
 DLPACK_CUDA = 2
@@ -58,12 +59,29 @@ class ndarray:
             return NotImplemented
         return call_function(function.__name__, *args, **options)
 
-    def get(self, order="C"):
+    def get(self, stream=None, order="C", out=None):
+        (stream or streams.get_current_stream()).synchronize()
         machine.current().count_copy(to_host=self.nbytes)
-        return self._memory.copy(order)
+        if out is None:
+            return self._memory.copy(order)
+        self._check_like(out)
+        out[...] = self._memory
+        return out
+
+    def set(self, arr, stream=None):
+        self._check_like(arr)
+        if not self._memory.flags.forc:
+            raise RuntimeError("Cannot set to non-contiguous array")
+        streams.send(self._memory, arr, stream)
+
+    def _check_like(self, host):
+        if not isinstance(host, np.ndarray) or host.dtype != self.dtype:
+            raise TypeError(f"a copy needs a NumPy array of {self.dtype}")
+        if host.shape != self.shape:
+            raise ValueError(f"Shape mismatch: {self.shape} and {host.shape}")
 
     def __reduce__(self):
-        return upload, (self.get(),)
+        return upload, (self.get(order="A"),)
 
     def __repr__(self):
         return repr(self._memory)
@@ -120,7 +138,8 @@ class _Flags:
 def upload(host, dtype=None, order="K"):
     memory = np.array(host, dtype, order=order)
     array = _wrapped(memory.astype(memory.dtype.newbyteorder("="), copy=False))
-    machine.current().count_copy(to_device=array.nbytes)
+    is_direct = streams.is_pinned(host) and host.dtype == array.dtype and host.flags.forc
+    streams.send(array._memory, host if is_direct else array._memory)
     return array
 
 
@@ -170,6 +189,7 @@ def _operand(value):
 def _unwrapped(value):
     if isinstance(value, np.ndarray):
         raise TypeError(f"Unsupported type {type(value)}")
+    streams.catch_up()
     if isinstance(value, tuple | list):
         return type(value)(_unwrapped(item) for item in value)
     return value._memory if isinstance(value, ndarray) else value
@@ -179,8 +199,9 @@ def _wrapped(result):
     if isinstance(result, tuple):
         return tuple(_wrapped(item) for item in result)
     memory = np.asarray(result)
-    if memory.flags.owndata:
-        machine.current().check_room(memory.nbytes)
+    owner = memory.base if isinstance(memory.base, np.ndarray) else memory
+    if owner.flags.owndata and not weakref.getweakrefcount(owner):  # not yet charged for
+        machine.current().allocate(owner)
     return ndarray(memory)
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tests.emulator import machine
+from tests.emulator import machine, streams
 from tests.emulator.array import DLPACK_CUDA, ndarray, upload
 
 
@@ -13,6 +13,7 @@ def empty(shape, dtype=float, order="C"):
     size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
     machine.current().check_room(size)
     words = np.full((size + 3) // 4, machine.POISON, np.uint32)
+    machine.current().allocate(words)
     return ndarray(np.ndarray(shape, dtype, buffer=words, order=order))
 
 
@@ -23,21 +24,24 @@ def empty_like(prototype, dtype=None):
     return empty(prototype.shape, prototype.dtype if dtype is None else dtype, order)
 
 
-def array(obj, dtype=None, copy=True, order="K"):
+def array(obj, dtype=None, copy=True, order="K", *, blocking=False):
     if not isinstance(obj, ndarray) and hasattr(obj, "__cuda_array_interface__"):
         obj = _borrowed(obj)
     if isinstance(obj, ndarray):
         return obj.astype(obj.dtype if dtype is None else dtype, order, copy=bool(copy))
-    return upload(obj, dtype, order)
+    result = upload(obj, dtype, order)
+    if blocking:
+        streams.get_current_stream().synchronize()
+    return result
 
 
-def asarray(a, dtype=None, order=None):
-    return array(a, dtype, copy=False, order=order or "K")
+def asarray(a, dtype=None, order=None, *, blocking=False):
+    return array(a, dtype, copy=False, order=order or "K", blocking=blocking)
 
 
-def asnumpy(a, order="C"):
+def asnumpy(a, stream=None, order="C"):
     on_device = hasattr(a, "__cuda_array_interface__")
-    return asarray(a).get(order) if on_device else np.asarray(a, order=order)
+    return asarray(a).get(stream, order) if on_device else np.asarray(a, order=order)
 
 
 def from_dlpack(obj):

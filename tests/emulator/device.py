@@ -1,9 +1,8 @@
 """The stand-in for `cupy.cuda`: one small device."""
 
-from tests.emulator import machine
+from tests.emulator import machine, streams
 
 MULTIPROCESSORS = 2
-MAJOR, MINOR = 8, 0
 CUDA_VERSION = 13000
 INVALID_DEVICE = 101
 
@@ -15,7 +14,7 @@ class CUDARuntimeError(RuntimeError):
 
 
 class Device:
-    compute_capability = f"{MAJOR}{MINOR}"
+    compute_capability = property(lambda self: machine.current().compute_capability)
     pci_bus_id = "0000:00:00.0"
 
     def __init__(self, device=None):
@@ -40,6 +39,7 @@ class Device:
 
     def synchronize(self):
         self.use()
+        streams.synchronize_device()
 
     @property
     def mem_info(self):
@@ -58,6 +58,9 @@ class MemoryPool:
     def free_bytes(self):
         return 0
 
+    def used_bytes(self):
+        return machine.current().used_bytes
+
     def free_all_blocks(self):
         pass
 
@@ -66,8 +69,8 @@ def _properties(device):
     Device(device).use()
     return {
         "name": b"Emulated GPU",
-        "major": MAJOR,
-        "minor": MINOR,
+        "major": int(Device().compute_capability[:-1]),
+        "minor": int(Device().compute_capability[-1]),
         "multiProcessorCount": MULTIPROCESSORS,
         "totalGlobalMem": machine.TOTAL_BYTES,
     }

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 
-from tests.emulator import build, machine
+from tests.emulator import build, machine, streams
 from tests.emulator.array import ndarray
 
 # The runtime's fibers and each kernel's shared memory exist once in the process.
@@ -32,6 +32,7 @@ class RawKernel:
         device = machine.current()
         code = device.edit(self.code) if device.edit else self.code
         arguments = [_argument(value) for value in args]
+        streams.catch_up()
         with _ONE_AT_A_TIME:
             kernel = _loaded(code, self.name)
             report = _run(kernel, blocks, threads, device.order == "reverse", arguments)

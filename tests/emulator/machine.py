@@ -1,9 +1,10 @@
 """The emulated device's settings and counters."""
 
+import weakref
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from threading import Lock
+from threading import RLock
 from types import ModuleType
 
 # NaN as a float, NaN when two make a double, and far out of range as an index.
@@ -26,13 +27,17 @@ class Machine:
     order: str = "forward"
     edit: Callable[[str], str] | None = None
     cupy: ModuleType | None = None
-    # Allocating does not lower this figure, but one array larger than it is refused.
-    free_bytes: int = TOTAL_BYTES
+    compute_capability: str = "80"
+    free_bytes: int = TOTAL_BYTES  # an array takes its bytes from here while it lives
+    used_bytes: int = 0
+    peak_bytes: int = 0
+    synchronisations: int = 0  # times that the host waited, for a read-back or by asking
     launches: int = 0
     launches_by_kernel: Counter = field(default_factory=Counter)
     bytes_to_device: int = 0
     bytes_to_host: int = 0
-    _lock: Lock = field(default_factory=Lock)
+    copies_in_flight: weakref.WeakSet = field(default_factory=weakref.WeakSet)
+    _lock: RLock = field(default_factory=RLock)  # a collection may free an array at any time
 
     def count_launch(self, name):
         with self._lock:
@@ -44,9 +49,26 @@ class Machine:
             self.bytes_to_device += to_device
             self.bytes_to_host += to_host
 
+    def count_synchronisation(self):
+        with self._lock:
+            self.synchronisations += 1
+
     def check_room(self, size):
         if size > self.free_bytes:
-            raise OutOfMemoryError(size, TOTAL_BYTES - self.free_bytes)
+            raise OutOfMemoryError(size, self.used_bytes)
+
+    def allocate(self, memory):
+        """Charge for a NumPy array that owns its data, until it and its views are gone."""
+        with self._lock:
+            self.check_room(memory.nbytes)
+            self._charge(memory.nbytes)
+        weakref.finalize(memory, self._charge, -memory.nbytes).atexit = False
+
+    def _charge(self, size):
+        with self._lock:
+            self.free_bytes -= size
+            self.used_bytes += size
+            self.peak_bytes = max(self.peak_bytes, self.used_bytes)
 
 
 # The innermost installation comes last. The first serves arrays that outlive theirs.

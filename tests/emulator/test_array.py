@@ -35,7 +35,8 @@ def test_every_name_exists_in_cupy():
         assert lacking(pytest.importorskip(name), module) == []
     cupy = modules["cupy"]
     assert lacking(real.ndarray, cupy.ndarray) == []
-    assert lacking(real.cuda.Device, cupy.cuda.Device) == []
+    for name in ("Device", "Event", "Stream"):
+        assert lacking(getattr(real.cuda, name), getattr(cupy.cuda, name)) == []
     assert lacking(real.cuda.MemoryPool, cupy.get_default_memory_pool()) == []
 
 
@@ -163,8 +164,44 @@ def test_copies_are_counted_and_share_nothing(machine, cp):
     assert (machine.bytes_to_device, machine.bytes_to_host) == (80, 88)
 
 
-def test_pickling(cp):
-    assert pickle.loads(pickle.dumps(cp.arange(3))).get().tolist() == [0, 1, 2]
+def test_pickling_goes_through_the_host_and_keeps_the_order(machine, cp):
+    copy = pickle.loads(pickle.dumps(cp.arange(6).reshape(3, 2).T))
+    assert (machine.bytes_to_host, machine.bytes_to_device) == (48, 48)
+    assert (copy.tolist(), copy.flags.f_contiguous) == ([[0, 2, 4], [1, 3, 5]], True)
+
+
+def test_memory_is_held_while_any_view_lives(machine, cp):
+    machine.free_bytes = 1000
+    for allocate in (cp.empty, cp.zeros, lambda n: cp.asarray(np.ones(n))):
+        view = allocate(100).reshape(10, 10)[3]
+        with pytest.raises(cp.cuda.memory.OutOfMemoryError):
+            allocate(100)
+        del view
+        assert (machine.free_bytes, machine.peak_bytes) == (1000, 800)
+
+
+@pytest.fixture
+def sending(cp):
+    """A copy of ones from pinned memory, and the event that follows it."""
+    host, device = sys.modules["cupyx"].empty_pinned(4), cp.zeros(4)
+    host[:], stream = 1, cp.cuda.Stream(non_blocking=True)
+    device.set(host, stream)
+    return host, device, stream.record()
+
+
+def test_a_copy_on_another_stream_arrives_when_it_is_waited_for(cp, sending):
+    _, device, sent = sending
+    assert np.isnan(device.get()).all()
+    cp.cuda.get_current_stream().wait_event(sent)
+    assert device.tolist() == [1] * 4
+
+
+def test_pinned_memory_is_busy_until_the_host_has_waited(cp, sending):
+    host, _, sent = sending
+    cp.cuda.get_current_stream().wait_event(sent)
+    host[:] = 2
+    with pytest.raises(RuntimeError, match="pinned memory was changed"):
+        sent.synchronize()
 
 
 def test_free_memory_can_be_set(machine, cp):
