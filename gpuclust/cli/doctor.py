@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gpuclust import backends
-from gpuclust.backends import selfcheck
+from gpuclust import backends, selfcheck
 from gpuclust.backends.cards import Card, list_cards
 from gpuclust.backends.cpu.threads import thread_count
 from gpuclust.cli.terminal import console, printable

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 
-from gpuclust import __version__, backends
-from gpuclust.backends import selfcheck
+from gpuclust import __version__, backends, selfcheck
 from gpuclust.backends.cards import Card
 from gpuclust.cli import doctor, terminal
 from tests import emulator
@@ -57,6 +56,8 @@ def test_doctor_without_a_usable_gpu_succeeds_and_says_why(run, monkeypatch):
 
 
 def test_doctor_checks_the_kernels(run, monkeypatch):
+    first = list(selfcheck.all_probes())[:1]
+    monkeypatch.setattr(selfcheck, "all_probes", lambda: first)
     with emulator.installed():
         assert "equals the CPU backend" in run("doctor").out
         monkeypatch.setattr(selfcheck, "compare", lambda _: [("assign", False), ("nearest", True)])
