@@ -1,6 +1,7 @@
 """Chooses the backend, and the card."""
 
 import contextlib
+import copyreg
 import os
 import warnings
 from collections.abc import Iterator
@@ -47,6 +48,14 @@ def _open_cuda(data: Any) -> CudaBackend:
     if count == 1 or current != 0:  # any but the default device is the caller's own choice
         return CudaBackend(cupy, current)
     return CudaBackend(cupy, cards.freest([cupy.cuda.Device(i).pci_bus_id for i in range(count)]))
+
+
+def _on_current_card() -> CudaBackend:
+    """dask-cuda gives each worker a card of its own by making that card the current one."""
+    return _open_cuda(import_cupy().empty(0))
+
+
+copyreg.pickle(CudaBackend, lambda _: (_on_current_card, ()))
 
 
 def select(name: str, data: Any = None, work: float = float("inf")) -> Backend:

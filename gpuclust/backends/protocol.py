@@ -5,6 +5,7 @@ is the one that reference keys give, with ties going to the lowest index.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -149,6 +150,9 @@ class Backend(Counts, Likelihoods, Centres, Density, Protocol):
 
     def put(self, array: Any) -> Array:
         """Return a C-contiguous array on this backend, without a copy where it is one."""
+
+    def receiver(self, shape: tuple[int, int], dtype: np.dtype) -> Callable[[np.ndarray], Array]:
+        """Return a `put` for one host array, which another thread may call while work goes on."""
 
     def free_bytes(self) -> int:
         """Return how much memory new arrays may take."""

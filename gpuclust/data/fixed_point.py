@@ -1,11 +1,14 @@
 """Sums of floats as pairs of 64-bit integers, which come out the same in any order."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuclust.backends import Array
+from gpuclust.data.totals import Total
 
 
 def _exact_product(a: Array, b: Array) -> tuple[Array, Array]:
@@ -67,10 +70,4 @@ class FixedPoint(NamedTuple):
 
 def exact_sum(xp: Any, parts: Sequence[Array]) -> float:
     """Sum float64 arrays, with a result that does not depend on how they were cut."""
-    magnitude = max(float(abs(part).max()) for part in parts)
-    n_terms = sum(part.size for part in parts)
-    if not np.isfinite(magnitude * n_terms):
-        raise ValueError("A sum overflows float64. Scale the data or the weights down.")
-    form = FixedPoint.fit(magnitude, n_terms)
-    limbs = np.sum([[int(limb.sum()) for limb in form.limbs(xp, part)] for part in parts], axis=0)
-    return float(form.value(*limbs))
+    return float(reduce(add, (Total.of(xp, part) for part in parts)))

@@ -12,7 +12,7 @@ from gpuclust.backends.metric import fit_screen
 from gpuclust.data import Rows, to_host
 from gpuclust.data.parameters import check_metric_params
 from gpuclust.distances import catalogue, matrices
-from gpuclust.scheduler import Blocks, check_memory
+from gpuclust.scheduler import Blocks, check_memory, cut
 
 _SCREEN_SAMPLE = 33
 
@@ -35,12 +35,8 @@ class Space:
         return self._unit_rows(points) if self.on_sphere else points
 
     def blocks(self, row_bytes: int, resident: bool = False, **beside: Array) -> Blocks:
-        if resident and (self.on_sphere or not isinstance(self.rows, self.backend.xp.ndarray)):
-            n_bytes = 8 * self.rows.size if self.on_sphere else self.rows.nbytes
-            what = f"A working copy of {len(self.rows):,} rows"
-            check_memory(self.backend, n_bytes, what, "Fit on a sample, and predict the rest.")
         working = 16 * self.rows.shape[1] if self.on_sphere else 0
-        return Blocks(self.backend, self.rows, self.embed, row_bytes + working, resident, **beside)
+        return cut(self.backend, self.rows, self.embed, row_bytes + working, resident, **beside)
 
     def keys_to(self, points: Array, target: Array) -> Array:
         """Return the key from each embedded point to one embedded target."""

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
@@ -15,7 +16,7 @@ from gpuclust.data.parameters import check_choice, check_count, check_number, ma
 from gpuclust.distances import pairwise_distances
 from gpuclust.partition import seeding
 from gpuclust.partition.lloyd import Lloyd
-from gpuclust.partition.weighted import WeightedRows
+from gpuclust.partition.weighted import WeightedRows, keys_to_nearest
 from gpuclust.scheduler import drive
 
 _METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
@@ -58,8 +59,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
     inertia_ : float
         The weighted sum of squared Euclidean distances, or of manhattan or cosine distances.
     n_iter_ : int
+    history_ : array (n_iter_,)
+        How far the centres moved in each iteration, in the units of `inertia_`.
     backend_ : str
     """
+
+    history_title: ClassVar[str] = "Movement of the centres"
 
     def __init__(
         self,
@@ -100,15 +105,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             best = None
             for centres in self._starts(rows, data, given):
                 state = drive(lloyd.step, lloyd.start(centres), max_iter, "KMeans", self.verbose)
-                if state.moved != 0:
-                    state = lloyd.assign(state)
+                state = lloyd.settle(state)
                 inertia = data.total(lloyd.keys(state)) / space.metric.divisor
                 if best is None or inertia < best[0]:
-                    best = inertia, state, lloyd.labels()
+                    best = inertia, state, lloyd.labels(state)
             assert best is not None
             self.inertia_, state, labels = best
             self.labels_, self.cluster_centers_ = rows.alike(labels), to_host(state.centres)
             self.n_iter_, self.backend_ = state.n_iter, space.backend.name
+            self.history_ = np.array(state.history) / space.metric.divisor
             found = int(lloyd.occupied(state).sum())
         self._note_columns(rows)
         if found < k:
@@ -132,9 +137,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         rows = self._read_new_rows(X)
         with self._space_to_centres(rows) as space:
             data = WeightedRows(space, self._weights(rows, sample_weight), resident=False)
-            return (
-                -data.total(data.keys_to_nearest(space.embed(space.targets))) / space.metric.divisor
-            )
+            keys = partial(keys_to_nearest, space, space.embed(space.targets))
+            return -data.total(keys) / space.metric.divisor
 
     @property
     def _n_features_out(self) -> int:

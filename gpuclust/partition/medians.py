@@ -3,7 +3,9 @@
 import numpy as np
 
 from gpuclust.backends import Array
+from gpuclust.data.partitions import Partitions
 from gpuclust.partition.weighted import WeightedRows, whole_numbers
+from gpuclust.scheduler import check_memory
 
 
 class ColumnOrders:
@@ -12,14 +14,15 @@ class ColumnOrders:
     def __init__(self, data: WeightedRows) -> None:
         self._backend, self._xp, self._blocks = data.space.backend, data.xp, data.blocks
         n = data.blocks.n_rows
+        self._refuse_if_large(data.space.rows)
         index_type = np.int32 if n < 2**31 else np.int64
         self._orders = [
             self._xp.argsort(self._column(j)).astype(index_type)
             for j in range(data.blocks.n_features)
         ]
         # Whole weights add up exactly, so a median that falls between two values is seen to.
-        weights = data.weights
-        self._weights = None if weights is None else whole_numbers(self._xp, weights, 1.0, n)
+        weights, put = data.weights, self._backend.put
+        self._weights = None if weights is None else whole_numbers(self._xp, put(weights), 1.0, n)
 
     def medians(self, labels: Array, k: int) -> Array:
         """Return (k, d) medians; those of empty clusters are arbitrary."""
@@ -35,6 +38,13 @@ class ColumnOrders:
             out[:, j] = (lower + upper) / 2
         return out
 
+    def _refuse_if_large(self, rows: Array) -> None:
+        alternative = 'center="mean" needs neither.'
+        if isinstance(rows, Partitions):
+            raise ValueError(f"Medians need one machine, and every column sorted. {alternative}")
+        what = f"Sorting the columns of {len(rows):,} rows, for their medians,"
+        check_memory(self._backend, 4 * rows.size + 40 * len(rows), what, 'Use center="mean".')
+
     def _middles(self, order: Array, starts: Array, ends: Array) -> list[Array]:
         """Return the first positions that reach, and that pass, half of each cluster's weight."""
         if self._weights is None:
@@ -45,4 +55,4 @@ class ColumnOrders:
         return [xp.searchsorted(2 * running, halves, side=side) - 1 for side in ("left", "right")]
 
     def _column(self, j: int) -> Array:
-        return self._blocks.join([block.rows[:, j] for block in self._blocks])
+        return self._blocks.collect(lambda block: block.rows[:, j])

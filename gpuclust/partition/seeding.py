@@ -6,7 +6,8 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.distances import Space
-from gpuclust.partition.weighted import WeightedRows, whole_factor, whole_numbers
+from gpuclust.partition.weighted import WeightedRows, keys_to_nearest, whole_factor, whole_numbers
+from gpuclust.scheduler import Block
 
 _SAMPLE_PER_CENTRE = 32
 _LEAST_SAMPLE = 4096
@@ -15,7 +16,7 @@ _MOST_TRIALS = 24
 
 def random_rows(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
     """Return k different rows, drawn by weight."""
-    weights = data.host_weights
+    weights = data.weights
     chances = None if weights is None else weights / weights.sum()
     return data.take(rng.choice(data.blocks.n_rows, k, replace=False, p=chances))
 
@@ -24,9 +25,18 @@ def _sample(
     data: WeightedRows, k: int, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw half by weight and half by cost, so that a small, far cluster is not missed."""
-    keys = data.keys_to_nearest(random_rows(data, k, rng))
-    mean = data.total(keys) / data.total_weight or 1.0
-    return data.draw([part / mean + 1.0 for part in keys], size, rng)
+    space, centres = data.space, random_rows(data, k, rng)
+
+    def keys(block: Block) -> Array:
+        if block.state is None:
+            block.state = keys_to_nearest(space, centres, block)
+        return block.state
+
+    data.blocks.forget()
+    mean, rate = data.mean(keys) or 1.0, size / (2 * data.mass)
+    sample = data.draw(lambda block: (keys(block) / mean + 1.0) * rate, rng)
+    data.blocks.forget()
+    return sample
 
 
 def _greedy_choice(
@@ -60,7 +70,7 @@ def plus_plus(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
     if n > size:
         rows, weights = _sample(data, k, size, rng)
     else:
-        weights = np.ones(n) if data.host_weights is None else data.host_weights
+        weights = np.ones(n) if data.weights is None else data.weights
         rows, weights = np.flatnonzero(weights), weights[weights > 0]
     # What sampling saves is spent on more trials, which miss fewer clusters.
     usual = 2 + int(math.log(k))

@@ -1,16 +1,18 @@
-"""Weighted rows in resident blocks: total their costs, and draw rows by cost."""
+"""Weighted rows in blocks: total their costs, and draw rows by cost."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.data import to_host
-from gpuclust.data.fixed_point import exact_sum
+from gpuclust.data.totals import Total
 from gpuclust.distances import Space, nearest_centres
 from gpuclust.scheduler import Block
 
+Measure = Callable[[Block], Array]  # gives a float64 value for each row of a block
 _ROW_BYTES = 64  # a label, a margin, a weight, a key, and the temporaries of a sum
 
 
@@ -24,76 +26,75 @@ def whole_numbers(xp: Any, values: Array, largest: float, n_terms: int) -> Array
     return xp.ceil(values * whole_factor(largest, n_terms)).astype(np.int64)
 
 
+def keys_to_nearest(space: Space, centres: Array, block: Block) -> Array:
+    labels = nearest_centres(space, block.rows, centres)
+    return space.backend.paired(block.rows, centres, labels, space.metric)
+
+
+def weighted(block: Block, values: Array) -> Array:
+    weights = block.beside.get("weights")
+    return values if weights is None else values * weights
+
+
 class WeightedRows:
-    """`weights` are scaled to at most 1 by a power of two; `total` undoes that."""
+    """A block's weights, if any, are `beside["weights"]`, scaled by a power of two to at most 1."""
 
     def __init__(self, space: Space, weights: np.ndarray | None, resident: bool = True) -> None:
         self.space, self.xp = space, space.backend.xp
-        self.blocks = space.blocks(_ROW_BYTES, resident)
-        if weights is not None and (weights == 1).all():
-            weights = None
-        self._unit = 1.0 if weights is None else 2.0 ** math.frexp(weights.max())[1]
-        self.host_weights = None if weights is None else weights / self._unit
-        self.weights = None if weights is None else space.backend.put(self.host_weights)
-        self.total_weight = self.blocks.n_rows if weights is None else exact_sum(np, [weights])
-
-    def weights_of(self, block: Block) -> Array | None:
-        return None if self.weights is None else self.weights[block.span]
+        self.weights, self._unit, self.mass = None, 1.0, float(len(space.rows))
+        if weights is not None and (weights != 1).any():
+            exponent = math.frexp(weights.max())[1]
+            self.weights, self._unit = np.ldexp(weights, -exponent), 2.0 ** (exponent - 1) * 2
+            self.mass = float(Total.of(np, self.weights))
+        beside = {} if self.weights is None else {"weights": self.weights}
+        self.blocks = space.blocks(_ROW_BYTES, resident, **beside)
 
     def take(self, indices: np.ndarray) -> Array:
         """Return some embedded rows in float64, as centres are."""
         return self.space.backend.widen(self.blocks.take(indices))
 
-    def keys_to_nearest(self, centres: Array) -> list[Array]:
-        def measure(block: Block) -> Array:
-            rows = block.rows
-            labels = nearest_centres(self.space, rows, centres)
-            return self.space.backend.paired(rows, centres, labels, self.space.metric)
+    def total(self, measure: Measure) -> float:
+        """Return the rows' weighted sum."""
+        total = self._scaled_total(measure) * self._unit
+        if not math.isfinite(total):
+            raise ValueError("A sum overflows float64. Scale the data or the weights down.")
+        return total
 
-        return self.blocks.map(measure)
+    def mean(self, measure: Measure) -> float:
+        return self._scaled_total(measure) / self.mass
 
-    def weighted(self, values: list[Array]) -> list[Array]:
-        if self.weights is None:
-            return values
-        return [v * self.weights_of(block) for v, block in zip(values, self.blocks, strict=True)]
+    def costliest(self, measure: Measure, count: int) -> np.ndarray:
+        """Return up to `count` rows of the largest weighted values above 0; ties by row number."""
+        backend = self.space.backend
 
-    def total(self, values: list[Array]) -> float:
-        """Return the weighted sum of per-row values, given block by block."""
-        return exact_sum(self.xp, self.weighted(values)) * self._unit
+        def worst(block: Block) -> tuple[np.ndarray, np.ndarray]:
+            xp, costs = backend.xp, weighted(block, measure(block))
+            rank = max(len(costs) - count, 0)
+            least = xp.partition(costs, rank)[rank]
+            ties = xp.flatnonzero((costs == least) & (costs > 0))[:count]
+            found = xp.concatenate([xp.flatnonzero(costs > least), ties])
+            return to_host(found) + block.span.start, to_host(costs[found])
 
-    def costliest(self, keys: list[Array], count: int) -> np.ndarray:
-        """Return up to `count` rows of the largest weighted keys above 0; ties by row number."""
-        rows, costs = [], []
-        for block, part in zip(self.blocks, self.weighted(keys), strict=True):
-            rank = max(len(part) - count, 0)
-            least = self.xp.partition(part, rank)[rank]
-            found = self.xp.flatnonzero((part >= least) & (part > 0))
-            rows.append(to_host(found) + block.span.start)
-            costs.append(to_host(part[found]))
-        return np.concatenate(rows)[np.argsort(-np.concatenate(costs), kind="stable")[:count]]
+        rows, costs = map(np.concatenate, zip(*self.blocks.map(worst), strict=True))
+        return rows[np.lexsort((rows, -costs))[:count]]
 
-    def draw(
-        self, masses: list[Array], count: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw once from each of `count` equal stretches of mass.
+    def draw(self, measure: Measure, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Take each row with a chance of its weighted value, or for certain if that is over 1.
 
-        Return the distinct rows, and the weight that each stands for (up to a common factor).
+        Return the rows, and the weight that each stands for. Row i meets number i of one random
+        stream, wherever its block begins.
         """
-        shares = self.weighted(masses)
-        largest = max(float(part.max()) for part in shares)
-        shares = [whole_numbers(self.xp, part, largest, self.blocks.n_rows) for part in shares]
-        edges = np.cumsum([0] + [int(part.sum()) for part in shares])
-        marks = ((np.arange(count) + rng.random(count)) / count * edges[-1]).astype(np.int64)
-        marks = np.minimum(marks, edges[-1] - 1)
-        rows, stand_ins = [], []
-        for i, block in enumerate(self.blocks):
-            inside = self.space.backend.put(
-                marks[(edges[i] <= marks) & (marks < edges[i + 1])] - edges[i]
-            )
-            found = self.xp.searchsorted(self.xp.cumsum(shares[i]), inside, side="right")
-            rows.append(to_host(found) + block.span.start)
-            stand_ins.append(1.0 / to_host(masses[i][found]))
-        distinct, first, repeats = np.unique(
-            np.concatenate(rows), return_index=True, return_counts=True
-        )
-        return distinct, np.concatenate(stand_ins)[first] * repeats
+        backend, seed = self.space.backend, int(rng.integers(2**63))
+
+        def taken(block: Block) -> tuple[np.ndarray, np.ndarray]:
+            stream = np.random.Generator(np.random.PCG64(seed).advance(block.span.start))
+            chances = weighted(block, measure(block))
+            found = backend.xp.flatnonzero(backend.put(stream.random(len(block))) < chances)
+            return to_host(found) + block.span.start, to_host(chances[found])
+
+        rows, chances = map(np.concatenate, zip(*self.blocks.map(taken), strict=True))
+        return rows, (1.0 if self.weights is None else self.weights[rows]) / np.minimum(chances, 1)
+
+    def _scaled_total(self, measure: Measure) -> float:
+        backend = self.space.backend
+        return float(self.blocks.total(lambda b: Total.of(backend.xp, weighted(b, measure(b)))))

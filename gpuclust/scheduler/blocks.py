@@ -1,15 +1,19 @@
 """Row blocks: the unit that a primitive sees, and that owns per-row state."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gpuclust.backends import Array, Backend
+from gpuclust.scheduler.budget import allot
+from gpuclust.scheduler.feed import Feed
 from gpuclust.scheduler.steps import progress
 
 Result = TypeVar("Result")
+_LEAST_ROWS = 128  # below which a smaller block saves no memory
 
 
 def block_edges(n_rows: int, most_rows: int) -> list[int]:
@@ -18,34 +22,46 @@ def block_edges(n_rows: int, most_rows: int) -> list[int]:
     return [n_rows * i // n_blocks for i in range(n_blocks + 1)]
 
 
+def add(first: Any, second: Any) -> Any:
+    if not isinstance(first, tuple):
+        return first + second
+    sums = map(add, first, second)
+    return first._make(sums) if hasattr(first, "_make") else tuple(sums)
+
+
 class Block:
-    """Consecutive rows, and the per-row inputs `beside` them, on the backend.
+    """Consecutive `rows`, and the per-row inputs `beside` them, loaded on first use.
 
     `state` holds whatever a driver keeps for these rows. It may be None at the start of any
     pass (memory was short, a worker died, a fit was resumed), and is then rebuilt by that pass.
     """
 
-    def __init__(
-        self, span: slice, load: Callable[[slice], Array], resident: bool, beside: dict[str, Array]
-    ) -> None:
-        self.span, self.beside = span, beside
+    def __init__(self, span: slice, feed: Feed) -> None:
+        self.span, self._feed = span, feed
         self.state: Any = None
-        self._load = load
-        self._rows = load(span) if resident else None
 
     def __len__(self) -> int:
         return self.span.stop - self.span.start
 
-    @property
+    @cached_property
     def rows(self) -> Array:
-        return self._load(self.span) if self._rows is None else self._rows
+        return self._feed.rows(self.span)
+
+    @cached_property
+    def beside(self) -> dict[str, Array]:
+        return self._feed.beside(self.span)
+
+    def unload(self) -> None:
+        for name in ("rows", "beside"):
+            vars(self).pop(name, None)
 
 
 class Blocks:
-    """A matrix on the host or on a device, as blocks of `embed`ded rows on a backend.
+    """A matrix in memory or in a file, as blocks of `embed`ded rows on a backend.
 
     A pass needs `row_bytes` of working memory for each row of a block, beside the row itself.
-    With `resident`, rows are loaded once for all passes.
+    With `resident`, rows are loaded once for all passes, if they fit. A pass's function changes
+    nothing but its block's `state`, so it can be run again on smaller blocks, or elsewhere.
     """
 
     def __init__(
@@ -55,49 +71,47 @@ class Blocks:
         embed: Callable[[Array], Array],
         row_bytes: int,
         resident: bool = False,
+        first_row: int = 0,
         **beside: Array,
     ) -> None:
-        self.backend = backend
+        self.backend, self._first_row = backend, first_row
         self.n_rows, self.n_features = source.shape
-        self._source, self._embed = source, embed
-        edges = block_edges(self.n_rows, backend.block_rows(8 * self.n_features + row_bytes))
-        # Loading must not refer to self: a cycle would keep device memory until a collection.
-        self._blocks = [
-            Block(
-                slice(start, stop),
-                lambda span: embed(source[span]),
-                resident,
-                {name: backend.put(values[start:stop]) for name, values in beside.items()},
-            )
-            for start, stop in pairwise(edges)
-        ]
+        self._feed = Feed(backend, source, embed, beside, first_row)
+        self._budget = allot(backend, source, row_bytes, resident)
+        self._blocks = self._cut(first_row, first_row + self.n_rows)
 
     def __iter__(self) -> Iterator[Block]:
-        return iter(self._blocks)
+        """Visit the blocks in order, in this process, for work that is serial."""
+        for place in range(len(self._blocks)):
+            block = self._enter(place)
+            was_new = block.state is None
+            yield block
+            self._leave(block, was_new)
 
     def map(
         self, function: Callable[[Block], Result], title: str = "", verbose: object = False
     ) -> list[Result]:
         """Run one pass, and return the blocks' results in row order."""
-        results = []
-        with progress(title, self.n_rows, verbose) as advance:
-            for block in self._blocks:
-                results.append(function(block))
-                advance(len(block))
-        return results
+        return list(self._run(function, title, verbose))
 
     def total(self, function: Callable[[Block], Any]) -> Any:
-        """Run one pass, and add up its results: integers, integer arrays, or tuples of those."""
-        results = self.map(function)
-        if isinstance(results[0], tuple):
-            return tuple(map(sum, zip(*results, strict=True)))
-        return sum(results)
+        """Run one pass, and add up its results: integers, their arrays, Totals, or tuples."""
+        return reduce(add, self._run(function))
 
     def collect(
         self, function: Callable[[Block], Array], title: str = "", verbose: object = False
     ) -> Array:
         """Run one pass that gives a result for each row."""
-        return self.join(self.map(function, title, verbose))
+        out, start = None, 0
+        for part in self._run(function, title, verbose):
+            if len(part) == self.n_rows:
+                out = part
+                continue
+            if out is None:
+                out = self.backend.xp.empty((self.n_rows, *part.shape[1:]), part.dtype)
+            out[start : start + len(part)] = part
+            start += len(part)
+        return out
 
     def join(self, parts: list[Array]) -> Array:
         """Join the per-row results of a pass."""
@@ -105,4 +119,59 @@ class Blocks:
 
     def take(self, indices: np.ndarray) -> Array:
         """Return a few rows by their numbers."""
-        return self._embed(self._source[indices])
+        return self._feed.take(indices)
+
+    def forget(self) -> None:
+        """Drop every block's state."""
+        for block in self._blocks:
+            block.state = None
+
+    def _cut(self, start: int, stop: int) -> list[Block]:
+        edges = block_edges(stop - start, self._budget.block_rows) if stop > start else []
+        return [Block(slice(start + a, start + b), self._feed) for a, b in pairwise(edges)]
+
+    def _run(
+        self, function: Callable[[Block], Result], title: str = "", verbose: object = False
+    ) -> Iterator[Result]:
+        with progress(title, self.n_rows, verbose) as advance:
+            place = 0
+            while place < len(self._blocks):
+                try:
+                    block = self._enter(place)
+                    was_new = block.state is None
+                    results = [function(block)]
+                except MemoryError:
+                    if self._budget.block_rows <= _LEAST_ROWS:
+                        raise
+                    results = []  # shrink outside the handler, whose traceback holds the arrays
+                if not results:
+                    place = self._shrink(place)
+                    continue
+                self._leave(block, was_new)
+                advance(len(block))
+                place += 1
+                yield results.pop()
+
+    def _enter(self, place: int) -> Block:
+        following = self._blocks[place + 1 : place + 2]
+        self._feed.next_span = following[0].span if following else None
+        return self._blocks[place]
+
+    def _leave(self, block: Block, was_new: bool) -> None:
+        if not self._budget.resident:
+            block.unload()
+        grew = was_new and block.state is not None
+        if grew and self._budget.reserve and self.backend.free_bytes() < self._budget.reserve:
+            block.state = None
+
+    def _shrink(self, place: int) -> int:
+        """Let go of all that is kept, halve the blocks, and return where the pass goes on."""
+        failed = self._blocks[place]
+        for block in self._blocks:
+            block.unload()
+        self.forget()
+        self._feed.cancel()
+        self._budget = self._budget.halved(len(failed))
+        done = self._cut(self._first_row, failed.span.start)
+        self._blocks = done + self._cut(failed.span.start, self._first_row + self.n_rows)
+        return len(done)

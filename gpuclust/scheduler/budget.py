@@ -1,8 +1,42 @@
-"""Refuses a job that cannot fit, before anything is allocated."""
+"""Shares out memory among a job's blocks, and refuses a job that cannot fit."""
 
-from gpuclust.backends import Backend
+from typing import NamedTuple
+
+from gpuclust.backends import Array, Backend, select
+from gpuclust.data.sources import Source
 
 _ALWAYS_FITS = 2**24  # asking the system costs more than a job of this size
+_LEAST_BLOCK_BYTES = 2**20
+_RESULT_BYTES = 8  # for each row: room for labels, which are gathered last
+
+
+class Budget(NamedTuple):
+    block_rows: int
+    resident: bool  # whether blocks keep their rows between passes
+    reserve: int = 0  # free bytes below which no further block keeps its state
+
+    def halved(self, failed_rows: int) -> "Budget":
+        return Budget(max(failed_rows // 2, 1), False, self.reserve)
+
+
+def allot(backend: Backend, source: Array, row_bytes: int, resident: bool) -> Budget:
+    """Plan passes that need `row_bytes` for each row of a block, beside the row itself."""
+    n, d = source.shape
+    each = 8 * d + row_bytes
+    most = backend.block_rows(each)
+    if backend.name == "numpy" and n * each <= _ALWAYS_FITS:
+        return Budget(most, resident)
+    free = backend.free_bytes()
+    if backend.name == "numpy" or isinstance(source, Source):  # blocks pass through the host
+        host = select("numpy")
+        room = max(host.free_bytes() // 8, _LEAST_BLOCK_BYTES)
+        most = min(most, host.block_rows(each), max(room // each, 1))
+    if n <= most:
+        return Budget(most, resident)
+    working = 2 * most * each + _RESULT_BYTES * n
+    copy = 0 if isinstance(source, backend.xp.ndarray) else source.nbytes
+    fits = copy + n * row_bytes + working <= 3 * free // 4
+    return Budget(most, resident and fits, max(working, free // 4))
 
 
 def check_memory(backend: Backend, n_bytes: int, what: str, alternative: str) -> None:

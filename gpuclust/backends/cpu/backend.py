@@ -1,5 +1,6 @@
 """Hands each primitive's rows to the compiled functions, in chunks, on all threads."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
 
     def put(self, array: Any) -> np.ndarray:
         return np.ascontiguousarray(to_host(array))
+
+    def receiver(self, shape: tuple[int, int], dtype: np.dtype) -> Callable[[np.ndarray], Any]:
+        return self.put
 
     def free_bytes(self) -> int:
         return available_bytes()

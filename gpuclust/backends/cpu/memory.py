@@ -1,10 +1,15 @@
 """How much host memory this process may still take."""
 
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_MOST_CODE_BYTES = 2**28
+_chosen_limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
 
 
 def _cgroup_limits() -> list[int]:
@@ -24,7 +29,43 @@ def _cgroup_limits() -> list[int]:
     return limits
 
 
+def _room_under_ulimits(process: psutil.Process) -> list[int]:
+    if not psutil.LINUX:
+        return []
+    used = process.memory_info()
+    uses = {psutil.RLIMIT_AS: used.vms, psutil.RLIMIT_DATA: used.data}
+    limits = {kind: process.rlimit(kind)[0] for kind in uses}
+    return [limits[kind] - uses[kind] for kind in uses if limits[kind] != psutil.RLIM_INFINITY]
+
+
+def _mapped_bytes(process: psutil.Process) -> int:
+    """Return the pages of files in memory, which the system takes back when it must."""
+    return getattr(process.memory_info(), "shared", 0)
+
+
 def available_bytes() -> int:
-    used = psutil.Process().memory_info().rss
-    free = [psutil.virtual_memory().available, *(limit - used for limit in _cgroup_limits())]
-    return max(0, min(free))
+    process = psutil.Process()
+    used = process.memory_info().rss - _mapped_bytes(process)
+    limits = _cgroup_limits()
+    if (chosen := _chosen_limit.get()) is not None:
+        limits.append(chosen)
+    free = [psutil.virtual_memory().available, *_room_under_ulimits(process)]
+    return max(0, min(free + [limit - used for limit in limits]))
+
+
+@contextlib.contextmanager
+def memory_limit(n_bytes: int | None) -> Iterator[None]:
+    """Keep this process's host memory under `n_bytes` meanwhile; None adds no limit.
+
+    Methods that stream take smaller blocks and keep less between passes. The others refuse a job
+    that cannot fit. Results do not depend on the limit.
+    """
+    if n_bytes is None:
+        yield
+        return
+    # The libraries' code is mapped by now, and counts. Data that is mapped later does not.
+    token = _chosen_limit.set(n_bytes - min(_mapped_bytes(psutil.Process()), _MOST_CODE_BYTES))
+    try:
+        yield
+    finally:
+        _chosen_limit.reset(token)

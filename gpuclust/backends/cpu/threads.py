@@ -1,9 +1,11 @@
 """Spreads serial compiled functions over a thread pool."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -14,6 +16,7 @@ Result = TypeVar("Result")
 # In multiply-adds. Less is not worth waking a thread; more would keep Ctrl-C waiting.
 _LEAST_WORK = 1_000_000
 _MOST_WORK = 400_000_000
+_granted = ContextVar("granted_threads", default="")
 
 
 @cache
@@ -23,9 +26,19 @@ def _usable_cores() -> int:
 
 def thread_count() -> int:
     """Return the usable cores, or `OMP_NUM_THREADS` where that is less."""
-    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    limit = _granted.get() or os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     cores = _usable_cores()
     return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+
+
+@contextlib.contextmanager
+def granted_threads(count: int) -> Iterator[None]:
+    """Overrule `OMP_NUM_THREADS`, which Dask sets to 1 however many threads a worker has."""
+    token = _granted.set(str(count))
+    try:
+        yield
+    finally:
+        _granted.reset(token)
 
 
 @cache

@@ -80,6 +80,19 @@ class CudaBase:
             return self.xp.ascontiguousarray(to_current_device(array))
         return to_device(np.ascontiguousarray(array))
 
+    def receiver(self, shape: tuple[int, int], dtype: np.dtype) -> Callable[[np.ndarray], Array]:
+        """The pool reuses memory in the order of the current stream, so the copy waits for it."""
+        out, stream = self.xp.empty(shape, dtype), self.xp.cuda.Stream(non_blocking=True)
+        stream.wait_event(self.xp.cuda.get_current_stream().record())
+
+        def receive(rows: np.ndarray) -> Array:
+            with self.device:
+                out.set(np.ascontiguousarray(rows), stream=stream)
+                stream.synchronize()
+            return out
+
+        return receive
+
     def free_bytes(self) -> int:
         return self.device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
 

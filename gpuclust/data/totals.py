@@ -1,0 +1,53 @@
+"""Sums of floats that come out the same however the terms are cut up, with no first pass."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array
+
+_BITS, _LIMBS = 32, 3
+_LOWEST = -30  # the level whose scale is still a float64
+_OVERFLOW = "A sum overflows float64. Scale the data or the weights down."
+
+
+@dataclass(frozen=True)
+class Total:
+    """Integer limbs on a grid that all totals share: limb i counts units of 2^(32 (level − 1 − i)).
+
+    The level is the lowest that holds every term. Terms of a lower level have zeros above their
+    own limbs, so adding totals gives the limbs of all their terms taken at once. Each term is
+    rounded at least 64 bits below the largest.
+    """
+
+    level: int
+    limbs: tuple[int, ...]
+
+    @classmethod
+    def of(cls, xp: Any, terms: Array) -> "Total":
+        """Add up fewer than 2³¹ float64 values."""
+        largest = float(abs(terms).max())
+        if not math.isfinite(largest):
+            raise ValueError(_OVERFLOW)
+        level = max(math.frexp(largest)[1] // _BITS + 1, _LOWEST) if largest else _LOWEST
+        rest, limbs = terms * 2.0 ** (_BITS * -level) * 2.0**_BITS, []
+        for _ in range(_LIMBS):
+            whole = xp.rint(rest)
+            limbs.append(int(whole.astype(np.int64).sum()))
+            rest -= whole
+            rest *= 2.0**_BITS
+        return cls(level, tuple(limbs))
+
+    def __add__(self, other: "Total") -> "Total":
+        level = max(self.level, other.level)
+        ours, theirs = ((0,) * (level - each.level) + each.limbs for each in (self, other))
+        return Total(level, tuple(ours[i] + theirs[i] for i in range(_LIMBS)))
+
+    def __float__(self) -> float:
+        units = sum(limb << _BITS * place for place, limb in enumerate(reversed(self.limbs)))
+        try:
+            return math.ldexp(units, _BITS * (self.level - _LIMBS))
+        except OverflowError:
+            raise ValueError(_OVERFLOW) from None

@@ -1,0 +1,174 @@
+"""Runs passes on the Dask workers that hold the rows. Only functions and summaries travel."""
+
+import pickle
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend
+from gpuclust.backends.arrays import to_host
+from gpuclust.backends.cpu.memory import memory_limit
+from gpuclust.backends.cpu.threads import granted_threads
+from gpuclust.data.partitions import Partition, Partitions, refuse_cluster
+from gpuclust.scheduler.blocks import Block, Blocks, Result, add
+
+_WORKER_SHARE = 0.7  # of a worker's memory; Dask pauses it at 0.8
+
+
+class _Order(NamedTuple):
+    """One pass, and all that a worker needs to take part, even if it has seen no earlier one."""
+
+    job: str
+    number: int
+    backend: Backend
+    embed: Callable[[Array], Array]
+    row_bytes: int
+    resident: bool
+    method: Callable[[Blocks, Callable], Any]
+    function: Callable[[Block], Any]
+
+
+def _work_on(order: _Order, first_row: int, partition: Partition, beside: dict[str, Array]) -> Any:
+    last, blocks = partition.kept.pop(order.job, (0, None))
+    if blocks is None:
+        plan = order.embed, order.row_bytes, order.resident, first_row
+        blocks = Blocks(order.backend, partition.values, *plan, **beside)
+    if last != order.number - 1:  # it missed a pass, or this one is a repeat
+        blocks.forget()
+    result = order.method(blocks, order.function)
+    partition.kept[order.job] = order.number, blocks
+    return result
+
+
+def _work(message: bytes, first_rows: list[int], partitions: list, besides: list) -> Any:
+    from distributed import get_worker
+
+    worker, order = get_worker(), pickle.loads(message)
+    limit = worker.memory_manager.memory_limit
+    with (
+        granted_threads(worker.state.nthreads),
+        memory_limit(int(_WORKER_SHARE * limit) if limit else None),
+    ):
+        shares = zip(first_rows, partitions, besides, strict=True)
+        results = (_work_on(order, *share) for share in shares)
+        if order.method is Blocks.collect:
+            return to_host(next(results))
+        return reduce(add, results) if order.method is Blocks.total else list(results)
+
+
+def _form(result: np.ndarray) -> np.ndarray:
+    return result[:0].copy()
+
+
+class RemoteBlocks(Blocks):
+    """Each worker cuts its partitions into `Blocks` of its own, and keeps them between passes."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        source: Partitions,
+        embed: Callable[[Array], Array],
+        row_bytes: int,
+        resident: bool = False,
+        **beside: Array,
+    ) -> None:
+        self.backend, (self.n_rows, self.n_features) = backend, source.shape
+        self._source, self._client, self._embed = source, source.client, embed
+        self._job, self._number = uuid.uuid4().hex, 0
+        self._plan = backend, embed, row_bytes, resident
+        self._homes: dict[int, str | None] = {}
+        self._besides = [
+            self._send({name: to_host(values[a:b]) for name, values in beside.items()})
+            for a, b in zip(source.edges, source.edges[1:], strict=False)
+        ]
+
+    def __iter__(self) -> Iterator[Block]:
+        refuse_cluster()
+
+    def map(
+        self, function: Callable[[Block], Result], title: str = "", verbose: object = False
+    ) -> list[Result]:
+        groups = self._groups()
+        answers = self._client.gather(self._submit(Blocks.map, function, groups))
+        by_place = {
+            place: results
+            for places, answer in zip(groups, answers, strict=True)
+            for place, results in zip(places, answer, strict=True)
+        }
+        return [result for place in sorted(by_place) for result in by_place[place]]
+
+    def total(self, function: Callable[[Block], Any]) -> Any:
+        tasks = self._submit(Blocks.total, function, self._groups())
+        return reduce(add, self._client.gather(tasks))
+
+    def collect(
+        self, function: Callable[[Block], Array], title: str = "", verbose: object = False
+    ) -> Array:
+        """Return a Dask array, whose chunks stay on the workers."""
+        import dask.array
+
+        singles = [[place] for places in self._groups() for place in places]
+        tasks = self._submit(Blocks.collect, function, sorted(singles))
+        form, *_ = self._client.gather(self._client.map(_form, tasks))  # waits, and raises
+        chunks = [
+            dask.array.from_delayed(task, (length, *form.shape[1:]), meta=form)
+            for task, length in zip(tasks, np.diff(self._source.edges).tolist(), strict=True)
+        ]
+        return dask.array.concatenate(chunks)
+
+    def take(self, indices: np.ndarray) -> Array:
+        return self._embed(self._source[indices])
+
+    def forget(self) -> None:
+        self._number += 1
+
+    def _send(self, arrays: dict[str, np.ndarray]) -> Any:
+        """A task, unlike scattered data, can be run again when a worker is lost."""
+        if not arrays:
+            return {}
+        return self._client.submit(pickle.loads, pickle.dumps(arrays), pure=False)
+
+    def _groups(self) -> list[list[int]]:
+        """Group the partitions by worker. One that has copies stays with its earlier worker."""
+        holders, groups = self._client.who_has(self._source.futures), defaultdict(list)
+        for place, future in enumerate(self._source.futures):
+            if self._homes.get(place) not in (workers := holders[future.key]):
+                self._homes[place] = min(workers, default=None)
+            groups[self._homes[place] or place].append(place)
+        return list(groups.values())
+
+    def _submit(self, method: Callable, function: Callable, groups: list[list[int]]) -> list[Any]:
+        import cloudpickle
+
+        self._number += 1
+        message = cloudpickle.dumps(_Order(self._job, self._number, *self._plan, method, function))
+        source = self._source
+        return [
+            self._client.submit(
+                _work,
+                message,
+                *([each[i] for i in places] for each in (source.edges, source.futures)),
+                [self._besides[i] for i in places],
+                key=f"gpuclust-{self._job}-{self._number}-{places[0]}",
+                workers=self._homes[places[0]],
+                allow_other_workers=bool(self._homes[places[0]]),
+            )
+            for places in groups
+        ]
+
+
+def cut(
+    backend: Backend,
+    source: Array,
+    embed: Callable[[Array], Array],
+    row_bytes: int,
+    resident: bool = False,
+    **beside: Array,
+) -> Blocks:
+    """Return the source's blocks, where the source is."""
+    kind = RemoteBlocks if isinstance(source, Partitions) else Blocks
+    return kind(backend, source, embed, row_bytes, resident, **beside)
