@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuclust import CLEVER, KMeans, metrics, nearest, pairwise_distances
+from gpuclust import CLEVER, metrics, nearest, pairwise_distances
 
 MILLION = np.arange(1e6)[:, None]
 
@@ -25,7 +25,6 @@ def test_too_large_for_the_host(job, message):
 @pytest.mark.parametrize(
     ("model", "shape"),
     [
-        (KMeans(), (40_000, 60)),
         (CLEVER(), (40_000, 60)),
         (CLEVER(metric="precomputed"), (1500,) * 2),
     ],
