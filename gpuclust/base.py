@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.backends import Array
 from gpuclust.backends.arrays import on_device, to_host
 from gpuclust.backends.choice import cuda_if_usable
-from gpuclust.data import Rows, read_rows
-from gpuclust.distances import Space, nearest_centres, open_space
+from gpuclust.data import Encoding, Rows, read_rows, read_table
+from gpuclust.data.encoder import WidthError
+from gpuclust.distances import Space, is_mixed, nearest_centres, open_space, read_points
 
 
 def _on_host(value: Any) -> Any:
@@ -24,6 +27,8 @@ class Estimator(BaseEstimator):
     """Its whole fitted state is in attributes whose names end with an underscore."""
 
     n_features_in_: int
+    feature_names_in_: np.ndarray
+    encoding_: Encoding
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle on the host, so that a model fitted on a GPU opens where there is none."""
@@ -34,23 +39,39 @@ class Estimator(BaseEstimator):
             state = state | {"backend": cuda_if_usable()}
         super().__setstate__(state)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        takes_tables = hasattr(self, "nominal") or is_mixed(getattr(self, "metric", None))
+        tags.input_tags.allow_nan = takes_tables
+        return tags
+
+    def _read_rows(self: Any, X: Any) -> Rows:
+        """Check rows to fit on, as the estimator's `metric` needs them."""
+        return read_points(X, self.metric, self.metric_params)
+
     def _note_columns(self, rows: Rows) -> None:
         """Call this last in `fit`, so that a fit that fails leaves the model as it was."""
         self.n_features_in_ = rows.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
-        if rows.names is not None:
-            self.feature_names_in_ = rows.names
+        for name, value in (("feature_names_in_", rows.names), ("encoding_", rows.encoding)):
+            self.__dict__.pop(name, None)
+            if value is not None:
+                setattr(self, name, value)
 
-    def _read_new_rows(self, X: Any) -> Rows:
-        """Check rows for a fitted model; a frame's columns are matched by name."""
+    def _read_new_rows(self, X: Any, grow: bool = False) -> Rows:
+        """Check rows for a fitted model; a frame's columns are matched by name.
+
+        With `grow`, the rows' encoding is the model's with any new nominal values added.
+        """
         check_is_fitted(self)
-        rows = read_rows(X, columns=getattr(self, "feature_names_in_", None))
-        if rows.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return rows
+        try:
+            if hasattr(self, "encoding_"):
+                return read_table(X, encoding=self.encoding_, grow=grow)
+            rows = read_rows(X, columns=getattr(self, "feature_names_in_", None))
+            if (width := rows.shape[1]) == self.n_features_in_:
+                return rows
+        except WidthError as error:
+            width = error.found
+        raise ValueError(str(WidthError("X", width, self.n_features_in_, type(self).__name__)))
 
 
 class CentreClusterer(Estimator):
@@ -76,5 +97,31 @@ class CentreClusterer(Estimator):
         return open_space(rows, targets, self.metric, self.metric_params, self.backend, visits)
 
     def _space_to_centres(self, rows: Rows) -> AbstractContextManager[Space]:
-        centres = read_rows(self.cluster_centers_, "cluster_centers_")
+        centres = rows.holding(self.cluster_centers_, "cluster_centers_")
         return self._space(rows, centres, centres.shape[0])
+
+
+class RepresentativeClusterer(CentreClusterer):
+    """An estimator whose centres are rows, so that a matrix of distances will do for input."""
+
+    representative_indices_: np.ndarray
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    def _note_representatives(self, rows: Rows, indices: np.ndarray) -> None:
+        self.representative_indices_, self.n_clusters_ = indices, len(indices)
+        centres = None if self._is_precomputed else to_host(rows.values[indices]).astype(np.float64)
+        self.cluster_centers_ = centres
+
+    def _space_to_centres(self, rows: Rows) -> AbstractContextManager[Space]:
+        if self._is_precomputed:  # distances to all training rows, of which only some matter
+            rows = read_rows(rows.values[:, self.representative_indices_])
+            return self._space(rows, rows, len(self.representative_indices_))
+        return super()._space_to_centres(rows)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        return tags

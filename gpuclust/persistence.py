@@ -18,6 +18,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from gpuclust.backends.choice import cuda_if_usable
 from gpuclust.base import Estimator
 from gpuclust.data import to_host
+from gpuclust.data.records import RECORDS, fields_of
 from gpuclust.files.archive import read_archive, write_archive
 from gpuclust.supervised import Fitness
 from gpuclust.taxonomy import Taxonomy
@@ -79,6 +80,9 @@ class _Encoder:
             return value if math.isfinite(value) else {"type": "float", "text": str(value)}
         if isinstance(value, np.generic):
             return {"type": "scalar", "key": self._store(np.asarray(value))}
+        if type(value) is RECORDS.get(type(value).__name__):
+            fields = {key: self.encode(each, name) for key, each in fields_of(value).items()}
+            return {"type": "record", "class": type(value).__name__, "fields": fields}
         if isinstance(value, list | tuple):
             items = [self.encode(item, name) for item in value]
             return items if isinstance(value, list) else {"type": "tuple", "items": items}
@@ -175,12 +179,19 @@ class _Decoder:
                 return Pipeline(self.decode(node["steps"]))
             case "taxonomy":
                 return Taxonomy(*self.decode(node["arguments"]))
+            case "record":
+                return self._record(node)
             case "estimator":
                 return self._estimator(node)
             case "unsaved_fitness":
                 absent = UnsavedFitness(node["name"])
                 return Fitness(absent, values=absent) if node["numeric"] else absent
         raise ValueError(f"it holds a value of the unknown type {node['type']!r}")
+
+    def _record(self, node: dict[str, Any]) -> Any:
+        if (cls := RECORDS.get(node["class"])) is None:
+            raise ValueError(f"this version of gpuclust has no record {node['class']!r}")
+        return cls(**{name: self.decode(value) for name, value in node["fields"].items()})
 
     def _estimator(self, node: dict[str, Any]) -> Any:
         if (cls := _allowed_class(node["class"])) is None:

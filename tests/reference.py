@@ -48,6 +48,25 @@ def distances(X, Y, metric="euclidean", w=None, p=None):
     return found / divisors.get(metric, 1)
 
 
+def mixed_distances(X, Y, nominal, ranges, w=None):
+    """X and Y are lists of rows of plain values, with None for a gap and ranks for levels."""
+
+    def distance(a, b):
+        terms = [
+            (weight, x != y if is_nominal or not span else abs(x - y) / span)
+            for x, y, is_nominal, span, weight in zip(a, b, nominal, ranges, weights, strict=True)
+            if weight and x is not None and y is not None
+        ]
+        if terms:
+            return sum(weight * term for weight, term in terms) / sum(each for each, _ in terms)
+        return any(
+            x is not None for row in (a, b) for x, on in zip(row, weights, strict=True) if on
+        )
+
+    weights = _weights(w, len(nominal))
+    return np.array([[distance(a, b) for b in Y] for a in X], np.float64)
+
+
 def neighbours(keys, count, first_self=None):
     """Return each row's nearest columns, ties to the lowest; row i skips `first_self` + i."""
     if first_self is not None:

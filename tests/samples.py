@@ -1,6 +1,7 @@
 """Seeded data, much of it built to break careless arithmetic."""
 
 import numpy as np
+import pandas as pd
 
 METRICS = (
     *("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev"),
@@ -48,3 +49,32 @@ def blobs(n, d=3, n_classes=3, seed=0):
     rng = np.random.default_rng(seed)
     blob = rng.integers(2 * n_classes, size=n)
     return 3 * rng.normal(size=(2 * n_classes, d))[blob] + rng.normal(size=(n, d)), blob // 2
+
+
+SIZES = ["small", "medium", "large"]
+
+
+def mixed_columns(n, gaps=0.1, seed=0):
+    """Return the columns of a table with three groups, as lists with None for a gap, and those."""
+    rng = np.random.default_rng(seed)
+    group = rng.integers(3, size=n)
+
+    def mostly(values):
+        return np.array(values)[np.where(rng.random(n) < 0.9, group, rng.integers(3, size=n))]
+
+    columns = {
+        "mass": 1000.0 * group + rng.normal(5000, 200, n),
+        "tree": mostly(["oak", "ash", "elm"]),
+        "legs": 2 * group + rng.integers(2, size=n),
+        "wet": mostly([True, False, True]),
+        "size": mostly(SIZES),
+    }
+    holed = (np.where(rng.random(n) < gaps, None, each.astype(object)) for each in columns.values())
+    return dict(zip(columns, (each.tolist() for each in holed), strict=True)), group
+
+
+def mixed_frame(n, gaps=0.1, seed=0):
+    """Return `mixed_columns` as a pandas frame in which size is ordinal, and the groups."""
+    columns, group = mixed_columns(n, gaps, seed)
+    columns["size"] = pd.Categorical(columns["size"], SIZES, ordered=True)
+    return pd.DataFrame(columns), group

@@ -20,6 +20,13 @@ PRODUCTS = 4  # −Σ w x y
 MISMATCHES = 5  # Σ w [x ≠ y]
 TANIMOTO = 6  # Σ w [x ≠ y] ÷ Σ w [x ≠ 0 or y ≠ 0]
 LOOKUP = 7  # weights[x · p + y]: points are row and column numbers of a matrix
+# Σ f |x − y| ÷ Σ w over the features that neither lacks, with w [x ≠ y] as the term where f is 0.
+# `weights` holds the w and then the f. Without such a feature, 1; or 0 if both lack them all.
+MIXED = 8
+
+# A feature that one side lacks adds TRACE · w to Σ w, where any weight in use rounds it away.
+LEAST_BASE = 2.0**-200
+TRACE = 2.0**-600
 
 # A scaled point with a larger squared norm could overflow float32, and is always rechecked.
 LARGEST_NORM = 2.0**100

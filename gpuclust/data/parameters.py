@@ -2,11 +2,17 @@
 
 import math
 import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
+
+
+def listing(names: Sequence[Any], most: int = 8) -> str:
+    """Names quoted for a message, cut short when there are many."""
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:

@@ -1,24 +1,32 @@
-"""Turns an array or a frame into a checked matrix of float32 or float64, where it lives."""
+"""Checked rows: a matrix of float32 or float64, where it lives, and what its columns are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils import check_array
 
 from gpuclust.backends import Array, using
-from gpuclust.backends.arrays import on_device, to_current_device, to_device, to_host
+from gpuclust.backends.arrays import on_device, to_current_device, to_host
+from gpuclust.data.encoder import encode
+from gpuclust.data.encoding import NUMERIC, UNSEEN, Encoded, Encoding
+from gpuclust.data.frames import as_frame, names_of, positions, with_columns
+from gpuclust.data.matrices import float_matrix
+from gpuclust.data.parameters import listing
+
+_STRIPE_CELLS = 2**22  # of columns with gaps, copied at once
 
 
 @dataclass(frozen=True)
 class Rows:
-    values: Array  # C-contiguous and finite
+    values: Array  # C-contiguous and finite, but for the gaps of a table that has an encoding
     names: np.ndarray | None  # the columns' names, if the input had any
     least: np.ndarray  # of each column
     greatest: np.ndarray
     title: str  # what messages call this input
+    gaps: np.ndarray  # whether each column has any
+    encoding: Encoding | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -40,77 +48,121 @@ class Rows:
         with self.values.device:
             return to_current_device(result)
 
+    def holding(self, values: Array, title: str) -> "Rows":
+        """Return other rows, such as centres, whose numbers mean what these do."""
+        return _measured(float_matrix(values, title), self.names, title, self.encoding)
 
-def _listed(names: Sequence[Any]) -> str:
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return ", ".join(map(repr, names[:8])) + more
+    def take(self, indices: Any) -> "Rows":
+        return self.holding(self.values[indices], self.title)
 
 
-def _from_frame(frame: Any, title: str, columns: np.ndarray | None) -> tuple[Any, Any]:
-    named = all(isinstance(name, str) for name in frame.columns)
-    if named and columns is not None and frame.columns != list(columns):
-        present = {name: j for j, name in enumerate(frame.columns)}
-        if missing := [name for name in columns if name not in present]:
-            raise ValueError(f"{title} lacks the columns {_listed(missing)}.")
-        frame = frame[:, [present[name] for name in columns]]  # Polars reads patterns in names
+def _refuse_text(title: str, columns: Sequence[Any]) -> ValueError:
+    return ValueError(
+        f"{title} has columns that are not numbers: {listing(columns)}. Leave them out, or use "
+        'metric="mixed", KPrototypes, BayesianClustering or Cobweb, which take text and gaps.'
+    )
+
+
+def _from_frame(frame: Any, title: str) -> Any:
     schema = frame.schema
     allowed = (nw.Boolean, nw.Object)  # objects are numbers, or check_array says what they are
     if text := [n for n, kind in schema.items() if not (kind.is_numeric() or kind in allowed)]:
-        raise ValueError(
-            f"{title} has columns that are not numbers: {_listed(text)}. "
-            "Leave them out, or encode them as numbers."
-        )
-    names = np.array(frame.columns, object) if named else None
+        raise _refuse_text(title, text)
     if not frame.implementation.is_pandas():
-        return frame.to_numpy(), names
+        return frame.to_numpy()
     native = frame.to_native()  # check_array turns pd.NA into NaN, except among objects
     has_objects = nw.Object in schema.dtypes()
-    return native.astype(object).where(native.notna(), np.nan) if has_objects else native, names
+    return native.astype(object).where(native.notna(), np.nan) if has_objects else native
 
 
-def _narrowest_exact_type(dtype: np.dtype) -> type:
-    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+def _numbers(X: Any, title: str, names: np.ndarray | None) -> Array:
+    try:
+        return float_matrix(X, title)
+    except ValueError as error:
+        if "convert string" not in str(error) or np.ndim(X) != 2:
+            raise
+    labels = range(np.shape(X)[1]) if names is None else names
+    cells = np.array(X, object).T
+    text = [j for j, each in zip(labels, cells, strict=True) if str in set(map(type, each))]
+    raise _refuse_text(title, text)
 
 
-def _from_host(X: Any, title: str) -> np.ndarray:
-    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
-    elif hasattr(X, "__dlpack__") and not hasattr(X, "__array__"):
-        X = np.from_dlpack(X)
-    # A large memory map or array that is fit to use passes through without a copy.
-    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
-        types = [np.float64, np.float32]
-        X = check_array(X, dtype=types, ensure_all_finite=False, input_name=title)
-    return np.ascontiguousarray(X, _narrowest_exact_type(X.dtype))
+def _range_between_gaps(backend: Any, values: Array, columns: np.ndarray) -> np.ndarray:
+    least, greatest = np.full(len(columns), np.inf), np.full(len(columns), -np.inf)
+    step = max(_STRIPE_CELLS // len(columns), 1)
+    for start in range(0, len(values), step):
+        part = backend.put(values[start : start + step][:, columns])
+        if not on_device(part):
+            extremes = np.fmin.reduce(part), np.fmax.reduce(part)
+        else:
+            filled = (backend.xp.where(part == part, part, end) for end in (np.inf, -np.inf))
+            extremes = backend.column_range(next(filled))[0], backend.column_range(next(filled))[1]
+        least, greatest = np.fmin(least, extremes[0]), np.fmax(greatest, extremes[1])
+    return np.where(least <= greatest, [least, greatest], 0.0)
 
 
-def _from_device(X: Any, title: str) -> Array:
-    X = to_device(X)
-    if X.ndim != 2 or X.size == 0 or X.dtype.kind not in "fiub":
-        raise ValueError(
-            f"{title} must be a 2D array of real numbers with at least one row and one column; "
-            f"got shape {X.shape} of {X.dtype}."
-        )
-    with X.device:
-        return X.astype(_narrowest_exact_type(X.dtype), order="C", copy=False)
-
-
-def read_rows(X: Any, title: str = "X", columns: np.ndarray | None = None) -> Rows:
-    """Check X. From a frame with named columns, take `columns` if given, in that order."""
-    names = None
-    if on_device(X):
-        values = _from_device(X, title)
-    else:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
-            X, names = _from_frame(frame, title, columns)
-        values = _from_host(X, title)
+def _measured(
+    values: Array, names: np.ndarray | None, title: str, encoding: Encoding | None
+) -> Rows:
     with using("cuda" if on_device(values) else "numpy", values, 0) as backend:
         extremes = backend.column_range(values)
-    rows = Rows(values, names, extremes[0], extremes[1], title)
+        gaps = np.isnan(extremes[0])
+        if encoding and gaps.any():
+            extremes[:, gaps] = _range_between_gaps(backend, values, np.flatnonzero(gaps))
+    rows = Rows(values, names, extremes[0], extremes[1], title, gaps, encoding)
     for j in np.flatnonzero(~np.isfinite(extremes).all(axis=0))[:1].tolist():
         column = to_host(values[:, j])
-        i = int(np.argmin(np.isfinite(column)))
+        i = int(np.argmax(np.isinf(column) if encoding else ~np.isfinite(column)))
         fault = "NaN (a missing value)" if np.isnan(column[i]) else "infinity"
         raise ValueError(f"{title} contains {fault} at row {i}, {rows.column(j)}.")
     return rows
+
+
+def read_rows(X: Any, title: str = "X", columns: np.ndarray | None = None) -> Rows:
+    """Check a table of numbers. From a frame with names, take `columns` if given, in that order."""
+    if isinstance(X, Rows):
+        if X.encoding is None:
+            return X
+        X = Encoded(X.values, X.encoding)
+    names = None
+    if isinstance(X, Encoded):
+        X, names = _encoded_numbers(X, title, columns)
+    elif not on_device(X) and (frame := as_frame(X)) is not None:
+        frame = with_columns(frame, columns, title)
+        X, names = _from_frame(frame, title), names_of(frame)
+    return _measured(_numbers(X, title, names), names, title, None)
+
+
+def _encoded_numbers(table: Encoded, title: str, columns: np.ndarray | None) -> tuple[Any, Any]:
+    values, names, kinds = table.values, table.encoding.names, table.encoding.kinds
+    if names is not None and columns is not None and list(names) != list(columns):
+        order = np.array(positions(list(names), list(columns), title))
+        values, names, kinds = values[:, order], columns, kinds[order]
+    if len(text := np.flatnonzero(kinds != NUMERIC)):
+        raise _refuse_text(title, (text if names is None else names[text]).tolist())
+    return values, names
+
+
+def read_table(
+    X: Any,
+    title: str = "X",
+    encoding: Encoding | None = None,
+    *,
+    nominal: Any = None,
+    grow: bool = False,
+) -> Rows:
+    """Check and `encode` a table that may have text and gaps. A fresh encoding gets its ranges."""
+    if isinstance(X, Rows):
+        if X.encoding and encoding in (None, X.encoding):
+            return X
+        X = Encoded(X.values, X.encoding or Encoding.of_numbers(X.shape[1], X.names))
+    values, encoding = encode(X, encoding, nominal=nominal, grow=grow, title=title)
+    rows = _measured(values, encoding.names, title, encoding)
+    # Kernels index tables by these codes.
+    outside = (rows.least < UNSEEN) | (rows.greatest >= np.maximum(encoding.sizes, 1))
+    for j in np.flatnonzero(outside & (encoding.kinds != NUMERIC))[:1].tolist():
+        raise ValueError(f"In {title}, {rows.column(j)} has codes that its encoding lacks.")
+    if encoding.ranges is not None:
+        return rows
+    with np.errstate(over="ignore"):
+        return replace(rows, encoding=replace(encoding, ranges=rows.greatest - rows.least))

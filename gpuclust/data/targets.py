@@ -1,12 +1,27 @@
 """Checks what comes with the rows: classes, numeric targets and weights."""
 
 import numbers
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils import column_or_1d
 
 from gpuclust.backends.arrays import to_host
+
+
+@dataclass(frozen=True)
+class CodedClasses:
+    """Labels as `encode_classes` would return them, in codes of any integer type."""
+
+    classes: np.ndarray
+    codes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.asarray(self.classes[self.codes], dtype)
 
 
 def _check_length(array: np.ndarray, n_rows: int | None, title: str) -> None:
@@ -16,7 +31,7 @@ def _check_length(array: np.ndarray, n_rows: int | None, title: str) -> None:
         raise ValueError(f"{title} is empty.")
 
 
-def _is_gap(value: Any) -> bool:
+def is_gap(value: Any) -> bool:
     """None, NaN, NaT and pandas.NA are the values that do not plainly equal themselves."""
     same = value == value
     return value is None or not (isinstance(same, bool | np.bool_) and same)
@@ -35,7 +50,7 @@ def _encode_objects(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the classes, sorted within families, and codes that are −1 for a gap."""
     seen: dict[tuple[type, Any], int] = {}
     arrivals = [seen.setdefault((type(value), value), len(seen)) for value in y.tolist()]
-    keys = [None if _is_gap(value) else (_family(value), value) for _, value in seen]
+    keys = [None if is_gap(value) else (_family(value), value) for _, value in seen]
     ranks = {key: rank for rank, key in enumerate(sorted(set(filter(None, keys))))}
     classes = np.fromiter((value for _, value in ranks), object, len(ranks))
     return classes, np.array([ranks[key] if key else -1 for key in keys])[arrivals]
@@ -55,6 +70,9 @@ def encode_classes(
     y: Any, n_rows: int | None = None, title: str = "y"
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted distinct labels, and each row's position among them (int32)."""
+    if isinstance(y, CodedClasses):
+        _check_length(y.codes, n_rows, title)
+        return y.classes, y.codes.astype(np.int32)
     labels = to_host(y)
     if isinstance(y, list | tuple) and labels.dtype.kind == "U" and set(map(type, y)) != {str}:
         labels = np.array(y, object)  # NumPy has turned the other values into text

@@ -1,5 +1,6 @@
 """Metrics by name, and the public functions that measure and rank rows."""
 
+from gpuclust.distances.mixed import is_mixed, read_pair, read_points
 from gpuclust.distances.queries import nearest, nearest_centres, pairwise_distances
 from gpuclust.distances.representatives import mean_center, median_center, medoid
 from gpuclust.distances.sets import point_to_set, set_to_set
@@ -7,6 +8,7 @@ from gpuclust.distances.space import Space, open_space
 
 __all__ = [
     "Space",
+    "is_mixed",
     "mean_center",
     "median_center",
     "medoid",
@@ -15,5 +17,7 @@ __all__ = [
     "open_space",
     "pairwise_distances",
     "point_to_set",
+    "read_pair",
+    "read_points",
     "set_to_set",
 ]

@@ -31,6 +31,7 @@ FORMULAS = {
     "dot": Formula(steps.PRODUCTS, triangle=0.0, divisor=-1.0),
     "hamming": Formula(steps.MISMATCHES, triangle=1.0),
     "tanimoto": Formula(steps.TANIMOTO, triangle=0.0),
+    "mixed": Formula(steps.MIXED, triangle=1.0),  # without gaps
     "precomputed": Formula(steps.LOOKUP, triangle=0.0),
 }
 _MINKOWSKI_NAMES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
@@ -40,7 +41,9 @@ _LARGEST_KEY_BITS = 960  # leaves room for sums of keys, and for the bounds made
 def resolve(name: Any, params: Mapping[str, Any], n_features: int) -> tuple[Formula, np.ndarray]:
     """Return a named metric's formula and feature weights."""
     formula = FORMULAS[check_choice("metric", name, FORMULAS)]
-    allowed = {"minkowski": ["p", "w"], "precomputed": []}.get(name, ["w"])
+    allowed = {"minkowski": ["p", "w"], "mixed": ["nominal", "w"], "precomputed": []}.get(
+        name, ["w"]
+    )
     for unknown in set(params) - set(allowed):
         raise ValueError(
             f"The {name} metric has no parameter {unknown!r}; "

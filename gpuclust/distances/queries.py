@@ -8,18 +8,18 @@ import numpy as np
 from gpuclust.backends import Array, select
 from gpuclust.backends.arrays import on_device
 from gpuclust.backends.protocol import NONE, Assignment
-from gpuclust.data import Rows, read_rows
+from gpuclust.data import Rows
 from gpuclust.data.parameters import check_count, check_metric_params
 from gpuclust.distances.index import Index, visits
+from gpuclust.distances.mixed import read_pair, read_points
 from gpuclust.distances.space import Space, open_space
 from gpuclust.scheduler import Block, check_memory
 
 
-def _read_pair(X: Any, Y: Any, metric: Any) -> tuple[Rows, Rows | None]:
+def _read_pair(X: Any, Y: Any, metric: Any, params: Mapping[str, Any]) -> tuple[Rows, Rows | None]:
     if Y is not None and isinstance(metric, str) and metric == "precomputed":
         raise ValueError("With metric='precomputed', X is the matrix and Y must be None.")
-    rows = read_rows(X)
-    return rows, None if Y is None else read_rows(Y, "Y", rows.names)
+    return (read_points(X, metric, params), None) if Y is None else read_pair(X, Y, metric, params)
 
 
 def _results(
@@ -43,11 +43,11 @@ def pairwise_distances(
 ) -> Array:
     """Return the float64 distances (n, m) from the rows of X to those of Y, or of X itself.
 
-    The metric's `p` and `w` may be given as keywords or in `metric_params`.
+    The metric's `p`, `w` and `nominal` may be given as keywords or in `metric_params`.
     """
-    rows, others = _read_pair(X, Y, metric)
-    m = (others or rows).shape[0]
     params = check_metric_params(metric_params) | params
+    rows, others = _read_pair(X, Y, metric, params)
+    m = (others or rows).shape[0]
     with open_space(rows, others, metric, params, backend, m) as space:
         alternative = "Use nearest(), or ask for a slice of the rows at a time."
         (out,) = _results(rows, m, [np.float64], "The distance matrix", alternative)
@@ -78,11 +78,11 @@ def nearest(
     Without Y, neighbours come from X, and each row leaves out itself but not its duplicates.
     Neighbours are ordered by distance and then by index; for `dot`, by falling product.
     """
-    rows, others = _read_pair(X, Y, metric)
+    params = check_metric_params(metric_params) | params
+    rows, others = _read_pair(X, Y, metric, params)
     count, m = check_count("n_neighbors", n_neighbors), (others or rows).shape[0]
     if count > (available := m - (others is None)):
         raise ValueError(f"n_neighbors={count} is more than the {available} rows to choose from.")
-    params = check_metric_params(metric_params) | params
     work = visits(m, rows.shape[1], rows.shape[0])
     with open_space(rows, others, metric, params, backend, work) as space:
         distances, indices = _results(

@@ -9,9 +9,9 @@ import numpy as np
 
 from gpuclust.backends import Array, Backend, Metric, using
 from gpuclust.backends.metric import fit_screen
-from gpuclust.data import Rows, to_host
+from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.data.parameters import check_metric_params
-from gpuclust.distances import catalogue, matrices
+from gpuclust.distances import catalogue, matrices, mixed
 from gpuclust.scheduler import Blocks, check_memory, cut
 
 _SCREEN_SAMPLE = 33
@@ -111,11 +111,16 @@ def _vector_space(
     backend: Backend, X: Rows, Y: Rows, name: str, params: Mapping[str, Any]
 ) -> Space:
     formula, weights = catalogue.resolve(name, params, X.shape[1])
+    if name == "mixed":
+        weights = mixed.column_factors(Y if Y.encoding else X, weights)
+        formula = formula._replace(triangle=float(not (X.gaps | Y.gaps).any()))
     for rows in (X,) if Y is X else (X, Y):
+        if name != "mixed" and rows.encoding:
+            read_rows(rows, rows.title)  # refuses text and gaps
         if name == "cosine":
             _refuse_zero_rows(rows, weights)
         else:
-            _refuse_overflow(rows, formula, weights)
+            _refuse_overflow(rows, formula, weights[-X.shape[1] :])
     sample = Y.values[:: -(-Y.shape[0] // _SCREEN_SAMPLE)]
     if name == "cosine":
         metric = _bind(backend, formula, weights, np.zeros((1, X.shape[1])))

@@ -2,7 +2,8 @@
 // STEP selects the metric, by the numbers of backends/metric.py.
 #include "common.cuh"
 
-enum { SQUARES, ABSOLUTES, POWERS, LARGEST, PRODUCTS, MISMATCHES, TANIMOTO, LOOKUP };
+enum { SQUARES, ABSOLUTES, POWERS, LARGEST, PRODUCTS, MISMATCHES, TANIMOTO, LOOKUP, MIXED };
+constexpr double LEAST_BASE = 0x1p-200, TRACE = 0x1p-600;
 
 struct Metric {
     const double* weights;
@@ -23,11 +24,19 @@ struct Key {
         if ((STEP == MISMATCHES || STEP == TANIMOTO) && x != y) total = __dadd_rn(total, w);
         if (STEP == TANIMOTO && (x != 0.0 || y != 0.0)) base = __dadd_rn(base, w);
         if (STEP == LOOKUP) total = metric.weights[(i64)x * (i64)metric.p + (i64)y];
+        if (STEP == MIXED) mix(w, metric.weights[metric.d + j], fabs(gap), x == x || y == y);
+    }
+
+    // `size` is NaN at a gap, where every comparison fails.
+    DEVICE void mix(double w, double factor, double size, bool either) {
+        if (size > 0.0) total = __dadd_rn(total, factor == 0.0 ? w : __dmul_rn(factor, size));
+        if (either) base = __dadd_rn(base, size == size ? w : __dmul_rn(TRACE, w));
     }
 
     DEVICE void add(double w, double term) { total = __dadd_rn(total, __dmul_rn(w, term)); }
 
     DEVICE double value() const {
+        if (STEP == MIXED) return base < LEAST_BASE ? base > 0.0 : __ddiv_rn(total, base);
         return STEP == TANIMOTO && base > 0.0 ? __ddiv_rn(total, base) : total;
     }
 };

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends import Array
-from gpuclust.data import Rows, encode_classes, read_rows, to_host
+from gpuclust.data import Rows, encode_classes, to_host
 from gpuclust.data.fixed_point import exact_sum
 from gpuclust.data.parameters import check_count, check_metric_params, make_generator
-from gpuclust.distances import open_space
+from gpuclust.distances import open_space, read_points
 from gpuclust.distances.matrices import check_square
 from gpuclust.scheduler import Block
 
@@ -58,11 +58,10 @@ def silhouette_samples(
 
     a is its mean distance to the rest of its cluster, and b the least to another cluster.
     """
-    rows = read_rows(X)
+    params = check_metric_params(metric_params) | params
+    rows = read_points(X, metric, params)
     codes = encode_classes(labels, rows.shape[0], "labels")[1]
-    return rows.alike(
-        _silhouettes(rows, codes, metric, check_metric_params(metric_params) | params, backend)
-    )
+    return rows.alike(_silhouettes(rows, codes, metric, params, backend))
 
 
 def silhouette(
@@ -73,14 +72,14 @@ def silhouette(
     Time grows with the square of the rows; `sample_size` scores a random subset instead.
     """
     if sample_size is not None:
-        rows = read_rows(X)
-        X = rows.values
-        codes = encode_classes(labels, len(X), "labels")[1]
-        size = min(check_count("sample_size", sample_size), len(X))
-        picks = np.sort(make_generator(random_state).choice(len(X), size, replace=False))
-        X, labels = X[picks], codes[picks]
-        if options.get("metric") == "precomputed":
+        metric, params = options.get("metric"), check_metric_params(options.get("metric_params"))
+        rows = read_points(X, metric, params | options)
+        codes = encode_classes(labels, rows.shape[0], "labels")[1]
+        size = min(check_count("sample_size", sample_size), len(codes))
+        picks = np.sort(make_generator(random_state).choice(len(codes), size, replace=False))
+        X, labels = rows.take(picks), codes[picks]
+        if metric == "precomputed":
             check_square(rows)
-            X = X[:, picks]
+            X = X.values[:, picks]
     values = to_host(silhouette_samples(X, labels, **options))
     return exact_sum(np, [values]) / len(values)

@@ -21,11 +21,14 @@ from gpuclust.backends.metric import (
     BOUND_SLACK,
     KEY_FLOOR,
     LARGEST,
+    LEAST_BASE,
     LOOKUP,
     MISMATCHES,
+    MIXED,
     POWERS,
     PRODUCTS,
     SQUARES,
+    TRACE,
     Metric,
 )
 from gpuclust.backends.protocol import TILE
@@ -52,7 +55,33 @@ def advance(step: int, p: float, total: Any, base: Any, x: Any, y: Any, w: float
 
 
 @inlined
-def finish(total: Any, base: Any) -> Any:
+def _advance_mixed(total: Any, base: Any, x: Any, y: Any, w: float, factor: float) -> Any:
+    size = magnitude(x - y)  # NaN at a gap, where every comparison fails
+    if factor == 0.0:
+        total = where(size > 0.0, total + w, total)
+    else:
+        total = total + maximum(factor * size, 0.0)
+    lone = where(
+        maximum(magnitude(x), -1.0) + maximum(magnitude(y), -1.0) > -2.0, base + TRACE * w, base
+    )
+    return total, where(size == size, base + w, lone)
+
+
+@inlined
+def advance_feature(
+    step: int, metric: Metric, j: int, total: Any, base: Any, x: Any, y: Any
+) -> Any:
+    w = at(metric.weights, j)
+    if step == MIXED:
+        factor = at(metric.weights, len(metric.weights) // 2 + j)
+        return _advance_mixed(total, base, x, y, w, factor)
+    return advance(step, metric.p, total, base, x, y, w)
+
+
+@inlined
+def finish(step: int, total: Any, base: Any) -> Any:
+    if step == MIXED:
+        return where(base < LEAST_BASE, where(base > 0.0, total + 1.0, total), total / base)
     return where(base > 0.0, total / base, total)
 
 
@@ -69,8 +98,8 @@ def pair_key(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: i
     total = base = 0.0
     for j in range(d):
         x, y = np.float64(at(rows, i * d + j)), np.float64(at(targets, t * d + j))
-        total, base = advance(metric.step, metric.p, total, base, x, y, at(metric.weights, j))
-    return finish(total, base)
+        total, base = advance_feature(metric.step, metric, j, total, base, x, y)
+    return finish(metric.step, total, base)
 
 
 @inlined
@@ -81,7 +110,7 @@ def _sum_tile(
     total = base = splat(0.0)
     for j in range(d):
         x, y = widened(load(tiles, tile * d + j)), np.float64(at(targets, t * d + j))
-        total, base = advance(step, metric.p, total, base, x, y, at(metric.weights, j))
+        total, base = advance_feature(step, metric, j, total, base, x, y)
     return total, base
 
 
@@ -94,7 +123,7 @@ def _other_tile_keys(
             spare[lane] = look_up(metric, at(tiles, tile * TILE + lane), targets[t, 0])
         return load(spare, 0)
     total, base = _sum_tile(metric.step, metric, tiles, tile, targets, t)
-    return finish(total, base) if metric.step > MISMATCHES else total
+    return finish(metric.step, total, base) if metric.step > MISMATCHES else total
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuclust.backends.cpu.keys import advance, finish, pair_key, root, tile_keys
+from gpuclust.backends.cpu.keys import advance_feature, finish, pair_key, root, tile_keys
 from gpuclust.backends.cpu.simd import at, load, minimum, splat, store, where, widened
 from gpuclust.backends.cpu.tiles import aligned, gather, new_tiles, pick_run
 from gpuclust.backends.jit import compiled
@@ -47,8 +47,8 @@ def pair_keys(
         total = base = splat(0.0)
         for j in range(rows.shape[1]):
             x, y = widened(load(left.exact, j)), widened(load(right.exact, j))
-            total, base = advance(metric.step, metric.p, total, base, x, y, metric.weights[j])
-        store(left.spare, 0, finish(total, base))
+            total, base = advance_feature(metric.step, metric, j, total, base, x, y)
+        store(left.spare, 0, finish(metric.step, total, base))
         for lane in range(min(TILE, len(rows) - first)):
             out[first + lane] = left.spare[lane]
 

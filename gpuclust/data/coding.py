@@ -1,0 +1,118 @@
+"""Gives a column's levels their codes: new ones, or those that a fit gave them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.data import columns
+from gpuclust.data.columns import Column
+from gpuclust.data.encoding import NOMINAL, NUMERIC, ORDINAL, UNSEEN
+from gpuclust.data.parameters import listing
+
+_FLOAT32_CODES = 2**24
+_NO_CATEGORIES = np.empty(0, object)
+
+
+def level_key(level: Any) -> Any:
+    return (level,) if type(level) is bool else level  # True is not 1
+
+
+def _match(column: Column, known: np.ndarray, grow: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return each level's code, then NaN for the gaps' −1; and the categories, grown or not."""
+    codes, added, table = (
+        {level_key(level): code for code, level in enumerate(known.tolist())},
+        [],
+        [],
+    )
+    for level in column.levels or ():
+        key = level_key(level)
+        if grow and key not in codes and level is not None and level is not columns.FOREIGN:
+            codes[key] = len(codes)
+            added.append(level)
+        table.append(np.nan if level is None else codes.get(key, UNSEEN))
+    if added:
+        known = np.concatenate([known, np.fromiter(added, object, len(added))])
+    return np.array([*table, np.nan]), known
+
+
+def _first_cell(column: Column, wanted: np.ndarray) -> str | None:
+    """Describe the first cell whose level is among the `wanted`, a mask with a last for gaps."""
+    for i in np.flatnonzero(wanted[column.cells])[:1].tolist():
+        return f"{(column.levels or [])[column.cells[i]]!r} at row {i}"
+    return None
+
+
+def _as_numbers(column: Column, where: str) -> np.ndarray:
+    if column.levels is None:
+        return column.cells
+    is_text = np.array([type(x) not in (int, float, type(None)) for x in (*column.levels, None)])
+    if cell := _first_cell(column, is_text):
+        raise ValueError(
+            f"{where} was numeric when it was fitted, and now has {cell}. "
+            "If it holds categories, name it in nominal."
+        )
+    levels = [None if text else x for x, text in zip((*column.levels, None), is_text, strict=True)]
+    return np.array(levels, np.float64)[column.cells]
+
+
+def _families(levels: list[Any]) -> set[type]:
+    return {int if kind is float else kind for kind in set(map(type, levels))} - {
+        type(None),
+        object,
+    }
+
+
+def _is_misspelt_number(level: Any) -> bool:
+    try:
+        return isinstance(level, str) and str(columns.plain(float(level))) != level
+    except ValueError:
+        return False
+
+
+def _respelt(column: Column, known: list[Any], where: str) -> Column:
+    """Match by spelling where one reader gave text, and another the numbers or booleans in it."""
+    levels = column.levels or []
+    theirs, ours = _families(levels), _families(known)
+    if not theirs or not ours or theirs & ours:
+        return column
+    spellings = {str(level).casefold(): level for level in known}
+    found = [x if x is None else spellings.get(str(x).casefold(), x) for x in levels]
+    if not _families(found) & ours or any(map(_is_misspelt_number, known)):  # 007 read as 7
+        raise ValueError(
+            f"{where} has values such as {listing(levels, 3)}, and was fitted on "
+            f"{listing(known, 3)}. Give it the type that it had then."
+        )
+    return column._replace(levels=found)
+
+
+class Coded(NamedTuple):
+    kind: int
+    categories: np.ndarray
+    cells: np.ndarray
+    table: np.ndarray | None = None  # what the cells stand for, unless they are the numbers
+
+    @property
+    def fits_float32(self) -> bool:
+        if self.table is None:
+            return np.can_cast(self.cells.dtype, np.float32)
+        return len(self.categories) <= _FLOAT32_CODES
+
+
+def fit_column(column: Column, is_nominal: bool) -> Coded:
+    if column.levels is None:
+        return Coded(NUMERIC, _NO_CATEGORIES, column.cells)
+    table, categories = _match(column, _NO_CATEGORIES, grow=True)
+    kind = ORDINAL if column.ordered and not is_nominal else NOMINAL
+    return Coded(kind, categories, column.cells, table)
+
+
+def apply_column(column: Column, kind: int, known: np.ndarray, grow: bool, where: str) -> Coded:
+    if kind == NUMERIC:
+        return Coded(kind, known, _as_numbers(column, where))
+    column = _respelt(column, known.tolist(), where)
+    table, categories = _match(column, known, grow and kind == NOMINAL)
+    if kind == ORDINAL:
+        if grow and (cell := _first_cell(column, table == UNSEEN)):
+            raise ValueError(f"{where} has {cell}, which has no place among its ordered levels.")
+        table[table == UNSEEN] = np.nan
+    return Coded(kind, categories, column.cells, table)

@@ -1,0 +1,150 @@
+"""Reads one column of any table as numbers, or as codes into the levels that it holds."""
+
+import numbers
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from gpuclust.data.targets import is_gap
+
+_NUMBERS = (numbers.Real, Decimal)
+_TRUTHS = (bool, np.bool_)
+_GAPS = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+FOREIGN = object()  # the level of a cell that an earlier encoding did not know
+
+
+class Column(NamedTuple):
+    """Without `levels`, `cells` are numbers and NaN. With them, codes, of which −1 is a gap.
+
+    A level may be None, for a gap, and may repeat.
+    """
+
+    cells: np.ndarray
+    levels: list[Any] | None = None
+    ordered: bool = False
+
+
+def plain(value: Any) -> Any:
+    """Return a level as None, a bool, a number or text, which a model file can hold."""
+    if type(value) is str:
+        return value
+    if is_gap(value):
+        return None
+    if isinstance(value, _TRUTHS):
+        return bool(value)
+    if isinstance(value, _NUMBERS):
+        whole = isinstance(value, numbers.Integral) or float(value).is_integer()
+        return int(value) if whole else float(value)  # type: ignore[arg-type]
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def _by_first_appearance(codes: np.ndarray, levels: list[Any]) -> Column:
+    """Renumber a categorical, whose own order means nothing, and drop its unused levels."""
+    firsts = np.full(len(levels) + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    used = np.flatnonzero(firsts[:-1] < len(codes))
+    used = used[np.argsort(firsts[used])]
+    renumbered = np.full(len(levels) + 1, -1, np.int32)
+    renumbered[used] = np.arange(len(used))
+    return Column(renumbered[codes], [plain(levels[code]) for code in used.tolist()])
+
+
+def categorical(codes: np.ndarray, levels: list[Any], ordered: bool) -> Column:
+    if ordered:
+        return Column(codes, list(map(plain, levels)), True)
+    return _by_first_appearance(codes, levels)
+
+
+def _refuse_type(kind: Any, where: str) -> Exception:
+    return ValueError(
+        f"{where} holds {kind}, which is neither numbers nor categories. "
+        "Leave it out, or convert it to numbers or text."
+    )
+
+
+def _from_objects(array: np.ndarray, nominal: bool, where: str) -> Column:
+    cells = array.tolist()
+    kinds = {kind for kind in set(map(type, cells)) if kind.__name__ not in _GAPS}
+    for kind in kinds:
+        if hasattr(kind, "isoformat") or issubclass(kind, np.datetime64 | np.timedelta64):
+            raise _refuse_type("dates or times", where)
+        if not issubclass(kind, (str, bytes, *_TRUTHS, *_NUMBERS)):
+            raise TypeError(
+                f"{where} holds a {kind.__name__}; each cell of the argument must be a string, "
+                "a boolean, a number or missing."
+            )
+    has_truths = any(issubclass(kind, _TRUTHS) for kind in kinds)
+    if not nominal and not has_truths and all(issubclass(kind, _NUMBERS) for kind in kinds):
+        return Column(np.array([x if type(x) in kinds else np.nan for x in cells], np.float64))
+    keys = list(zip(map(type, cells), cells, strict=True)) if has_truths else cells  # True == 1
+    codes = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+    levels = [plain(key[1] if has_truths else key) for key in codes]
+    return Column(np.fromiter(map(codes.__getitem__, keys), np.int32, len(keys)), levels)
+
+
+def _from_arrow(array: Any, nominal: bool, where: str) -> Column:
+    import pyarrow as pa
+
+    kind, types = array.type, pa.types
+    if types.is_temporal(kind) or types.is_nested(kind):
+        raise _refuse_type(kind, where)
+    if types.is_null(kind) or types.is_float16(kind) or (types.is_decimal(kind) and not nominal):
+        array = array.cast(pa.float64())
+    if not nominal and (types.is_integer(array.type) or types.is_floating(array.type)):
+        return Column(array.to_numpy(zero_copy_only=False))
+    coded = array if types.is_dictionary(kind) else array.dictionary_encode()
+    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    indices, levels = coded.indices, coded.dictionary.to_pylist()
+    codes = (indices.cast(pa.int32()).fill_null(-1) if indices.null_count else indices).to_numpy()
+    if types.is_dictionary(kind):
+        return categorical(codes.astype(np.int32, copy=False), levels, kind.ordered)
+    return Column(codes, list(map(plain, levels)))
+
+
+def _from_numpy(array: np.ndarray, nominal: bool, where: str) -> Column:
+    kind = array.dtype.kind
+    if kind in "OTS":
+        return _from_objects(array, nominal, where)
+    if kind not in "fiubU":
+        raise _refuse_type(array.dtype, where)
+    if kind in "fiu" and not nominal:
+        return Column(array)
+    import pyarrow as pa
+
+    array = np.ascontiguousarray(
+        array, np.float64 if kind == "f" else array.dtype.newbyteorder("=")
+    )
+    return _from_arrow(pa.array(array), nominal, where)
+
+
+def _from_pandas(series: Any, nominal: bool, where: str) -> Column:
+    if isinstance(series.dtype, np.dtype):
+        return _from_numpy(series.to_numpy(), nominal, where)
+    if series.dtype == "category":
+        own = series.array
+        return categorical(own.codes, own.categories.tolist(), own.ordered)
+    if not hasattr(series.array, "__arrow_array__"):  # sparse, for one
+        return _from_numpy(series.to_numpy(), nominal, where)
+    if series.dtype.name.startswith(("period", "interval")):
+        raise _refuse_type(series.dtype, where)
+    return _from_arrow(series.array.__arrow_array__(), nominal, where)
+
+
+def frame_columns(frame: Any, nominal: np.ndarray, places: list[str]) -> Iterator[Column]:
+    """`nominal[j]` asks for codes even of numbers; messages call column j `places[j]`."""
+    if frame.implementation.is_pandas():
+        for j, (_, series) in enumerate(frame.to_native().items()):
+            yield _from_pandas(series, nominal[j], places[j])
+        return
+    for j, series in enumerate(frame.iter_columns()):
+        if series.dtype == nw.Object:
+            yield _from_objects(series.to_numpy(), nominal[j], places[j])
+        else:
+            yield _from_arrow(series.to_arrow(), nominal[j], places[j])
+
+
+def array_columns(array: np.ndarray, nominal: np.ndarray, places: list[str]) -> Iterator[Column]:
+    return map(_from_numpy, array.T, nominal, places)

@@ -1,0 +1,40 @@
+"""Turns an array of numbers into a C-contiguous matrix of float32 or float64, where it lives."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from gpuclust.backends import Array
+from gpuclust.backends.arrays import on_device, to_device
+
+
+def _narrowest_exact_type(dtype: np.dtype) -> type:
+    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
+def _from_host(X: Any, title: str) -> np.ndarray:
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    elif hasattr(X, "__dlpack__") and not hasattr(X, "__array__"):
+        X = np.from_dlpack(X)
+    # A large memory map or array that is fit to use passes through without a copy.
+    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
+        types = [np.float64, np.float32]
+        X = check_array(X, dtype=types, ensure_all_finite=False, input_name=title)
+    return np.ascontiguousarray(X, _narrowest_exact_type(X.dtype))
+
+
+def _from_device(X: Any, title: str) -> Array:
+    X = to_device(X)
+    if X.ndim != 2 or X.size == 0 or X.dtype.kind not in "fiub":
+        raise ValueError(
+            f"{title} must be a 2D array of real numbers with at least one row and one column; "
+            f"got shape {X.shape} of {X.dtype}."
+        )
+    with X.device:
+        return X.astype(_narrowest_exact_type(X.dtype), order="C", copy=False)
+
+
+def float_matrix(X: Any, title: str) -> Array:
+    return _from_device(X, title) if on_device(X) else _from_host(X, title)
