@@ -1,4 +1,4 @@
-"""The container of a model file: one .npz of plain arrays, with a JSON document among them."""
+"""The container of models and checkpoints: one .npz of plain arrays and a JSON document."""
 
 import json
 import zipfile
@@ -11,15 +11,16 @@ import numpy as np
 from gpuclust._version import __version__
 from gpuclust.files.output import whole_file
 
-FORMAT = "gpuclust-model"
 FORMAT_VERSION = 1
 _DOCUMENT = "document"
 
 
-def write_archive(path: Path, content: Any, arrays: dict[str, np.ndarray]) -> None:
+def write_archive(
+    path: Path, content: Any, arrays: dict[str, np.ndarray], kind: str = "model"
+) -> None:
     """Write JSON-ready `content`, and arrays that hold no Python objects."""
     document = {
-        "format": FORMAT,
+        "format": f"gpuclust-{kind}",
         "format_version": FORMAT_VERSION,
         "gpuclust_version": __version__,
         "content": content,
@@ -31,25 +32,25 @@ def write_archive(path: Path, content: Any, arrays: dict[str, np.ndarray]) -> No
         np.savez(file, **members)
 
 
-def read_archive(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
+def read_archive(path: Path, kind: str = "model") -> tuple[Any, dict[str, np.ndarray]]:
     """What `write_archive` was given. Nothing in the file is unpickled or run."""
     with path.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 arrays = dict(archive)
             document = json.loads(bytes(arrays.pop(_DOCUMENT)))
-            if document["format"] != FORMAT:
+            if document["format"] != f"gpuclust-{kind}":
                 raise KeyError("format")
             version, content = int(document["format_version"]), document["content"]
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
             raise ValueError(
-                f"{path} is not a gpuclust model file, or is truncated or damaged."
+                f"{path} is not a gpuclust {kind} file, or is truncated or damaged."
             ) from error
         except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is not a gpuclust model file.") from error
+            raise ValueError(f"{path} is not a gpuclust {kind} file.") from error
     if version > FORMAT_VERSION:
         raise ValueError(
-            f"{path} has model format {version}, from a newer gpuclust; gpuclust {__version__} "
+            f"{path} has {kind} format {version}, from a newer gpuclust; gpuclust {__version__} "
             f"reads formats up to {FORMAT_VERSION}. Upgrade gpuclust to load it."
         )
     return content, arrays

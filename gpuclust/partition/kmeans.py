@@ -104,7 +104,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             lloyd = Lloyd(data, rows.magnitudes, tol, use_medians)
             best = None
             for centres in self._starts(rows, data, given):
-                state = drive(lloyd.step, lloyd.start(centres), max_iter, "KMeans", self.verbose)
+                state = lloyd.start(centres)
+                state = drive(lloyd.step, state, max_iter, "KMeans", self.verbose, resumable=True)
                 state = lloyd.settle(state)
                 inertia = data.total(lloyd.keys(state)) / space.metric.divisor
                 if best is None or inertia < best[0]:

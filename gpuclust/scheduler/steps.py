@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
+from gpuclust.scheduler.journal import stage
+
 
 class _State(Protocol):
     @property
@@ -35,13 +37,25 @@ def progress(title: str, total: int | None, verbose: object) -> Iterator[Callabl
 
 
 def drive(
-    step: Callable[[State], State], state: State, max_steps: int | None, title: str, verbose: object
+    step: Callable[[State], State],
+    state: State,
+    max_steps: int | None,
+    title: str,
+    verbose: object,
+    resumable: bool = False,
 ) -> State:
-    """Apply `step` until the state is done, or `max_steps` times."""
-    taken = 0
-    with progress(title, max_steps, verbose) as advance:
+    """Apply `step` until the state is done, or `max_steps` times.
+
+    `resumable` promises that the state holds all that steps change, but for the blocks' own
+    state, so that a checkpoint of it can stand for the steps so far.
+    """
+    with stage(resumable) as record, progress(title, max_steps, verbose) as advance:
+        taken, state = record.recall(state) if record else (0, state)
+        advance(taken)
         while not state.done and taken != max_steps:
             state = step(state)
             taken += 1
             advance(1)
+            if record:
+                record.note(taken, state)
     return state

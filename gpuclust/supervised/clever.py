@@ -1,10 +1,10 @@
 """The CLEVER estimator."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -81,6 +81,8 @@ class CLEVER(ClusterMixin, CentreClusterer):
     backend_ : str
     """
 
+    history_title: ClassVar[str] = "Best fitness"
+
     def __init__(
         self,
         fitness: Any = "purity",
@@ -143,9 +145,10 @@ class CLEVER(ClusterMixin, CentreClusterer):
             if of_all is not of_sample:
                 search = Search(of_sample, of_all, most, schedule.batch, rng)
                 state = search.start(state.best.chosen, state.history)
-                state = drive(search.polish, state, schedule.full_passes, "All rows", self.verbose)
+                state = self._drive(search.polish, state, schedule.full_passes, "All rows")
             solution = of_all.survey(state.best.chosen[objective.sizes(state.best.table) > 0])
             self._describe(rows, of_all, solution, sample[solution.chosen])
+            self.backend_ = space.backend.name
             self.history_ = np.array([*state.history[:-1], solution.value])
         self._note_columns(rows)
         return self
@@ -159,11 +162,14 @@ class CLEVER(ClusterMixin, CentreClusterer):
         if self.search == "climb":
             size = check_count("neighborhood_size", self.neighborhood_size)
             climb = partial(search.climb, rates=self._rates(schedule), neighborhood_size=size)
-            return drive(climb, state, None, "Climbing", self.verbose)
+            return self._drive(climb, state, None, "Climbing")
         anneal = partial(search.anneal, steps=schedule.steps)
-        state = drive(anneal, state, schedule.steps, "Annealing", self.verbose)
+        state = self._drive(anneal, state, schedule.steps, "Annealing")
         state = search.start(state.best.chosen, state.history)
-        return drive(search.polish, state, schedule.steps // 4 + 1, "Climbing", self.verbose)
+        return self._drive(search.polish, state, schedule.steps // 4 + 1, "Climbing")
+
+    def _drive(self, step: Callable, state: State, max_steps: int | None, title: str) -> State:
+        return drive(step, state, max_steps, title, self.verbose, resumable=True)
 
     def _rates(self, schedule: Schedule) -> tuple[int, int]:
         first, second = self.sampling_rate, self.resampling_rate
@@ -187,12 +193,12 @@ class CLEVER(ClusterMixin, CentreClusterer):
         return np.sort(rng.choice(n_points, min(count, n_points), replace=False)).astype(np.int32)
 
     def _describe(self, rows: Rows, judge: Judge, solution: Solution, indices: np.ndarray) -> None:
-        backend, objective = judge.space.backend, judge.objective
-        self.labels_ = rows.alike(backend.xp.concatenate([t.labels() for t in judge.territories]))
+        objective = judge.objective
+        self.labels_ = rows.alike(judge.rows.labels(judge.points, solution.chosen))
         self.representative_indices_, self.n_clusters_ = indices, len(indices)
         centres = None if self._is_precomputed else to_host(rows.values[indices]).astype(np.float64)
         self.cluster_centers_ = centres
-        self.fitness_, self.backend_ = solution.value, backend.name
+        self.fitness_ = solution.value
         self.cluster_sizes_, self.cluster_rewards_ = (
             objective.sizes(solution.table),
             solution.rewards,

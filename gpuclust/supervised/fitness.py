@@ -12,6 +12,7 @@ from gpuclust.data.parameters import check_number
 from gpuclust.metrics.classes import DEFAULT_BETA, cluster_rewards
 
 Function = Callable[[np.ndarray], np.ndarray]
+from gpuclust.supervised.schedule import count_bins
 
 # How many numeric targets each built-in fitness reads; 0 stands for classes.
 TARGET_COLUMNS = {
@@ -94,7 +95,7 @@ def _region(name: str, y: np.ndarray, beta: float, threshold: float | None, eta:
     """Reward each cluster by (how far it is beyond a threshold)^η · size^β."""
     values: Function | None = None
     if name == "region_purity":
-        usual = np.bincount(y).max() / len(y)
+        usual = count_bins(y).max() / len(y)
         measure: Function = lambda counts: counts.max(axis=1) / counts.sum(axis=1)  # noqa: E731
     elif name == "variance":
         usual, values, measure = 1.0, _moments, lambda table: _variance(table, 1)

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust.backends.jit import compiled
+
 _SMALL = 2500  # rows, of up to 16 columns, that get the longest search
+_RUN = 2**20
 _MOST_STEPS, _LEAST_STEPS = 3500, 150
 _LEAST_BATCH, _MOST_BATCH = 256, 2048  # the largest gives every multiprocessor of a GPU 8 or more
 
@@ -38,7 +41,28 @@ def stratified_sample(bins: np.ndarray, size: int, rng: np.random.Generator) -> 
     n = len(bins)
     if size == n:
         return np.arange(n)
-    by_class = np.argsort(bins.astype(np.int16), kind="stable")
     spaced = np.minimum(((np.arange(size) + rng.random(size)) * (n / size)).astype(np.int64), n - 1)
-    lasts = np.cumsum(np.bincount(bins)) - 1
-    return np.unique(by_class[np.concatenate([spaced, lasts])])
+    ends = np.cumsum(count_bins(bins))
+    return _rows_at(np.union1d(spaced, ends - 1), bins, np.append(0, ends[:-1]))
+
+
+def count_bins(bins: np.ndarray) -> np.ndarray:
+    """Count in runs, since `bincount` would copy all codes to 64 bits."""
+    length, starts = int(bins.max()) + 1, range(0, len(bins), _RUN)
+    return np.sum([np.bincount(bins[i : i + _RUN], minlength=length) for i in starts], axis=0)
+
+
+@compiled
+def _rows_at(wanted: np.ndarray, bins: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return the rows that a stable sort by bin would put at the ascending places `wanted`.
+
+    `places` are where the bins would start. The sort itself would take 16 bytes a row.
+    """
+    upcoming, rows, count = np.searchsorted(wanted, places), np.empty_like(wanted), 0
+    for row, own in enumerate(bins):
+        if upcoming[own] < len(wanted) and wanted[upcoming[own]] == places[own]:
+            rows[count] = row
+            upcoming[own] += 1
+            count += 1
+        places[own] += 1
+    return rows[:count]

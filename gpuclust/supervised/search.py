@@ -22,6 +22,7 @@ class State(NamedTuple):
     current: Solution
     best: Solution
     history: list[float]  # the best value after each step
+    rng: np.random.Generator  # the search's own, here so that a checkpoint holds it
     taken: int = 0  # steps of this search
     price: float = 0.0  # what a cluster costs while annealing, in temperature's units
     failures: int = 0
@@ -45,7 +46,7 @@ class Search:
 
     def start(self, chosen: np.ndarray, history: list[float]) -> State:
         solution = self.judge.survey(chosen)
-        return State(solution, solution, [*history, solution.value])
+        return State(solution, solution, [*history, solution.value], self.rng)
 
     def climb(self, state: State, rates: tuple[int, int], neighborhood_size: int) -> State:
         """Go to the best of p random neighbours, or else of p′ more, if it is strictly better."""
@@ -109,11 +110,11 @@ class Search:
 
     @cached_property
     def _places(self) -> np.ndarray:
-        return to_host(self.sample.territories[0].places)
+        return to_host(self.sample.rows.places)
 
     def _guided_moves(self, current: Solution) -> Moves:
-        self.sample.stand_on(current)
-        (territory,), objective = self.sample.territories, self.sample.objective
+        territory, objective = self.sample.rows, self.sample.objective
+        territory.stand_on(self.sample.points, current.chosen)
         rows = move.Membership(
             places=self._places,
             slots=to_host(territory.standing.slots[0]),

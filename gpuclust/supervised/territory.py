@@ -1,25 +1,47 @@
 """One block's rows, laid out so that a move needs to visit only those near it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpuclust.backends import Array
-from gpuclust.backends.protocol import MAX_CELLS, NONE, TILE, Layout, Standing
+from gpuclust.backends.protocol import MAX_CELLS, NONE, TILE, Changes, Layout, Moves, Standing
 from gpuclust.data import to_host
 from gpuclust.distances import Space, nearest_centres
-from gpuclust.supervised.objective import Objective
 
 _CELL_ROWS = 128
 
 
-class Territory(NamedTuple):
-    layout: Layout
-    standing: Standing
-    places: Array  # (n,): where each row is in the layout
+class Territory:
+    """Embedded rows, with their bins and values, and their standing under some representatives.
 
-    def labels(self) -> Array:
-        """Return each row's slot in the last survey."""
+    Those are `points[chosen]`. A `key` names them, where that is not `chosen` itself.
+    """
+
+    def __init__(self, space: Space, rows: Array, bins: Array, values: Array, n_bins: int) -> None:
+        self._backend, self._metric = space.backend, space.metric
+        self._layout, self.places = _lay_out(space, rows, bins, values, n_bins)
+        xp, pairs = space.backend.xp, (2, len(self._layout.bins))
+        reach = xp.empty(len(self._layout.cells))
+        self.standing = Standing(xp.empty(pairs, np.int32), xp.empty(pairs), reach)
+        self._surveyed: bytes | None = None
+
+    def survey(self, points: Array, chosen: np.ndarray, key: bytes = b"") -> np.ndarray:
+        """Assign every row, and return the clusters' statistics."""
+        self._surveyed = None
+        table = self._backend.survey(self._layout, self.standing, points, chosen, self._metric)
+        self._surveyed = key or chosen.tobytes()
+        return table
+
+    def stand_on(self, points: Array, chosen: np.ndarray, key: bytes = b"") -> None:
+        if self._surveyed != (key or chosen.tobytes()):
+            self.survey(points, chosen, key)
+
+    def score(self, points: Array, chosen: np.ndarray, moves: Moves, key: bytes = b"") -> Changes:
+        self.stand_on(points, chosen, key)
+        scene = self._layout, self.standing, points, chosen
+        return self._backend.score_moves(*scene, moves, self._metric)
+
+    def labels(self, points: Array, chosen: np.ndarray, key: bytes = b"") -> Array:
+        self.stand_on(points, chosen, key)
         return self.standing.slots[0][self.places]
 
 
@@ -33,8 +55,13 @@ def _tiled(space: Space, rows: Array, picks: Array) -> Array:
     return space.backend.xp.ascontiguousarray(tiles.transpose(0, 2, 1))
 
 
-def lay_out(space: Space, rows: Array, objective: Objective) -> Territory:
-    """Group embedded rows around random pivots. The layout changes speed, never a result."""
+def _lay_out(
+    space: Space, rows: Array, bins: Array, values: Array, n_bins: int
+) -> tuple[Layout, Array]:
+    """Group rows around random pivots, which changes speed and never a result.
+
+    Return the layout, and each row's place in it.
+    """
     backend, xp, n = space.backend, space.backend.xp, len(rows)
     n_cells = min(max(n // _CELL_ROWS, 1), MAX_CELLS) if space.metric.triangle else 1
     pivots = np.random.default_rng(0).choice(n, n_cells, replace=False)
@@ -54,16 +81,14 @@ def lay_out(space: Space, rows: Array, objective: Objective) -> Territory:
     picks = xp.repeat(backend.put(pivots)[tile_cells], TILE)
     picks[places] = xp.arange(n)
     placed_bins = xp.full(len(picks), NONE, np.int32)
-    placed_bins[places] = backend.put(objective.bins)
+    placed_bins[places] = backend.put(bins)
     layout = Layout(
         tiles=_tiled(space, rows, picks),
         cells=tile_cells,
         radii=keys[picks].reshape(-1, TILE).max(axis=1),
         pivots=_tiled(space, rows, np.resize(pivots, -(-n_cells // TILE) * TILE)),
         bins=placed_bins,
-        values=backend.put(objective.values)[picks],
-        n_bins=objective.n_bins,
+        values=backend.put(values)[picks],
+        n_bins=n_bins,
     )
-    pairs = (2, len(picks))
-    standing = Standing(xp.empty(pairs, np.int32), xp.empty(pairs), xp.empty(len(tile_cells)))
-    return Territory(layout, standing, places)
+    return layout, places

@@ -1,0 +1,56 @@
+"""A driver's state as JSON and host arrays, and back."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.arrays import on_device, to_current_device, to_host
+
+
+class Snapshot(NamedTuple):
+    tree: Any  # JSON, which names arrays by their place
+    arrays: list[np.ndarray]
+
+
+def take_snapshot(state: Any) -> Snapshot:
+    arrays: list[np.ndarray] = []
+
+    def copy(value: Any) -> Any:
+        if isinstance(value, np.random.Generator):
+            return {"generator": copy(value.bit_generator.state)}
+        if isinstance(value, dict):
+            return {"dict": {name: copy(each) for name, each in value.items()}}
+        if isinstance(value, tuple):
+            return {"tuple": [copy(each) for each in value]}
+        if value is None or type(value) in (bool, int, str):
+            return value
+        arrays.append(np.array(to_host(value)))
+        kind = "list" if isinstance(value, list) else "array" if hasattr(value, "T") else "float"
+        return {kind: len(arrays) - 1}
+
+    return Snapshot(copy(state), arrays)
+
+
+def restore(snapshot: Snapshot, first: Any) -> Any:
+    """Rebuild a state. The drive's `first` state gives the types, and where each array lives.
+
+    Its generator is set in place, since the rest of the fit goes on drawing from it.
+    """
+
+    def rebuild(node: Any, like: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        ((kind, body),) = node.items()
+        if kind == "generator":
+            like.bit_generator.state = rebuild(body, None)
+            return like
+        if kind == "dict":
+            return {name: rebuild(each, None) for name, each in body.items()}
+        if kind == "tuple":
+            return like._make(map(rebuild, body, like))
+        array = snapshot.arrays[body]
+        if kind != "array":
+            return array.tolist()
+        return to_current_device(array) if on_device(like) else array.copy()[()]
+
+    return rebuild(snapshot.tree, first)
