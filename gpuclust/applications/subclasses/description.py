@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpuclust.applications.subclasses.ruler import Ruler, thinned
+from gpuclust.applications.subclasses.ruler import Ruler
+from gpuclust.applications.subclasses.votes import members_of
 from gpuclust.data import Rows, to_host
 
 _EXEMPLAR_ROWS = 1000
@@ -12,9 +13,9 @@ _LEAST_EFFECT = 0.2
 
 def exemplars(ruler: Ruler, members: np.ndarray, n_subclasses: int) -> np.ndarray:
     """Return the medoid of each subclass, or of a sample of it. `members` is −1 for other rows."""
-    order = np.argsort(members, kind="stable")
-    parts = np.split(order, np.searchsorted(members[order], np.arange(n_subclasses)))[1:]
-    return np.array([ruler.medoid(thinned(rows, _EXEMPLAR_ROWS)) for rows in parts], np.int64)
+    rng, parts = np.random.default_rng(0), members_of(members, np.arange(n_subclasses))
+    samples = (np.sort(rng.permutation(rows)[:_EXEMPLAR_ROWS]) for rows in parts)
+    return np.array([ruler.medoid(rows) for rows in samples], np.int64)
 
 
 def _effects_in(

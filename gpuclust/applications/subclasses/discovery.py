@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from gpuclust.applications.subclasses import description
-from gpuclust.applications.subclasses.pieces import NONE, separate_clusters
 from gpuclust.applications.subclasses.ruler import Ruler
+from gpuclust.applications.subclasses.territories import separate_clusters
 from gpuclust.applications.subclasses.votes import commonest
 from gpuclust.backends import Array
+from gpuclust.backends.protocol import NONE
 from gpuclust.data import Rows, read_rows
 from gpuclust.data.parameters import check_share
 from gpuclust.supervised.staxac import STAXAC
 from gpuclust.taxonomy import Taxonomy
 
-_AUTO_DIVISOR, _AUTO_ROWS = 20, 10
+_AUTO_DIVISOR, _AUTO_ROWS = 50, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +149,7 @@ def discover_subclasses(
     X : array or frame (n_samples, n_features)
     y : array (n_samples,)
     min_size : int, float or "auto"
-        The smallest subclass: a number of rows, or a fraction of all rows. "auto" is 5% of its
+        The smallest subclass: a number of rows, or a fraction of all rows. "auto" is 2% of its
         class, and at least 10 rows.
     min_purity : float
         The least share of a subclass's rows that are of its class.
@@ -176,10 +177,10 @@ def discover_subclasses(
         raise ValueError(f"separate must be true or false; got {separate!r}.")
     measure: dict[str, Any] = {"metric": metric, "metric_params": metric_params, "backend": backend}
     staxac = STAXAC(graph, n_neighbors=n_neighbors, verbose=verbose, **measure)
-    (tree, edges, backend), ruler = staxac.grow(rows, y), Ruler(rows, **measure)
+    (tree, _, backend), ruler = staxac.grow(rows, y), Ruler(rows, measure)
     min_sizes = _min_sizes(least_rows, np.bincount(tree.codes))
     if separate:
-        groups = separate_clusters(tree, edges, ruler, min_sizes, min_purity, verbose)
+        groups = separate_clusters(tree, ruler, min_sizes, min_purity, verbose)
     else:
         groups = tree.cut(min_purity).astype(np.int64)
     labels, own_codes = _rank(groups, tree.codes, min_sizes, min_purity)

@@ -1,57 +1,81 @@
 """Distances among rows that are picked by number, from features or from a matrix."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gpuclust.data import Rows, to_host
+from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.distances import medoid, nearest, pairwise_distances
 
 _ALREADY_SQUARED = ("sqeuclidean", "cosine")
+_BY_DIFFERENCES = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev")
+_LEAST_LEVELS = 4  # a column with fewer values is taken for categories, not for a rounded number
 
 
-def thinned(rows: Any, most: int) -> Any:
-    """Return at most so many of the rows, evenly spread."""
-    return rows[:: -(-len(rows) // most)]
+def _rounding_steps(values: np.ndarray) -> np.ndarray:
+    """Return the least difference within each column."""
+    gaps = np.diff(np.sort(values, axis=0), axis=0)
+    steps = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+    return np.where((gaps > 0).sum(axis=0) + 1 >= _LEAST_LEVELS, steps, 0.0)
 
 
+@dataclass(frozen=True)
 class Ruler:
-    """Every argument is a host array of row numbers, and every result is on the host."""
+    """Row numbers and results are host arrays. `options` are `metric`, its params and `backend`."""
 
-    def __init__(
-        self, rows: Rows, metric: Any, metric_params: Mapping[str, Any] | None, backend: str
-    ) -> None:
-        self.is_matrix, self._values = metric == "precomputed", rows.values
-        self._is_squared = metric in _ALREADY_SQUARED
-        self._options = {"metric": metric, "metric_params": metric_params, "backend": backend}
+    rows: Rows
+    options: dict[str, Any]
 
-    def _between(self, rows: np.ndarray, targets: np.ndarray) -> Any:
-        return self._values[rows[:, None], targets[None, :]]
+    @property
+    def n_rows(self) -> int:
+        return self.rows.shape[0]
 
-    def _set(self, rows: np.ndarray) -> Any:
-        return self._between(rows, rows) if self.is_matrix else self._values[rows]
+    @property
+    def is_matrix(self) -> bool:
+        return self.options["metric"] == "precomputed"
 
-    def _squared(self, distances: Any) -> np.ndarray:
-        return to_host(distances).astype(np.float64, copy=False) ** (1 if self._is_squared else 2)
+    def smoothed(self, rows: np.ndarray, rng: np.random.Generator) -> "Ruler":
+        """Return a ruler for these rows alone, each moved at random within its rounding.
+
+        Otherwise the empty space between whole numbers would count as a gap.
+        """
+        values = to_host(self._set(rows))
+        if self.options["metric"] in _BY_DIFFERENCES:
+            values = values + _rounding_steps(values) * rng.uniform(-0.5, 0.5, values.shape)
+        return replace(self, rows=read_rows(values))
 
     def squares(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the squared distances (rows, targets)."""
         if self.is_matrix:
             return self._squared(self._between(rows, targets))
-        return self._squared(pairwise_distances(*map(self._set, (rows, targets)), **self._options))
+        return self._squared(pairwise_distances(*map(self._set, (rows, targets)), **self.options))
 
     def closest(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the place in `targets` of each row's nearest."""
         if self.is_matrix:
-            return to_host(self._between(rows, targets).argmin(axis=1))
-        found = nearest(self._set(rows), self._set(targets), **self._options)[1]
-        return to_host(found)[:, 0]
+            return self._between(rows, targets).argmin(axis=1)
+        return to_host(nearest(self._set(rows), self._set(targets), **self.options)[1])[:, 0]
 
-    def neighbours(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the squared distances to each row's nearest others, and their places in `rows`."""
-        distances, places = nearest(self._set(rows), None, count, **self._options)
-        return self._squared(distances), to_host(places)
+    def neighbours(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the squared distances to every row's nearest others, and their numbers."""
+        distances, found = nearest(self.rows.values, None, count, **self.options)
+        return self._squared(distances), to_host(found)
 
     def medoid(self, rows: np.ndarray) -> int:
-        return int(rows[medoid(self._set(rows), **self._options)])
+        return int(rows[medoid(self._set(rows), **self.options)])
+
+    def _between(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return to_host(self.rows.values[rows[:, None], targets[None, :]])
+
+    def _set(self, rows: np.ndarray) -> Any:
+        if not self.is_matrix:
+            return self.rows.values[rows]
+        # What passes for rounding in the whole matrix might not in a part with smaller entries.
+        part = self._between(rows, rows)
+        np.fill_diagonal(part, 0)
+        return np.minimum(part, part.T)
+
+    def _squared(self, distances: Any) -> np.ndarray:
+        power = 1 if self.options["metric"] in _ALREADY_SQUARED else 2
+        return to_host(distances).astype(np.float64, copy=False) ** power

@@ -1,4 +1,4 @@
-"""Majorities, without a table of owners by choices."""
+"""Majorities and members, without a table of owners by choices."""
 
 import numpy as np
 
@@ -12,3 +12,10 @@ def commonest(
     counts, (owners, choices) = np.bincount(inverse, weights), np.divmod(cells, radix)
     best = np.lexsort((-counts, owners))[np.unique(owners, return_index=True)[1]]
     return owners[best], choices[best], counts[best]
+
+
+def members_of(labels: np.ndarray, wanted: np.ndarray) -> list[np.ndarray]:
+    """Return the rows, ascending, that have each of the wanted labels."""
+    order = np.argsort(labels, kind="stable")
+    bounds = np.searchsorted(labels[order], [wanted, wanted + 1])
+    return [order[start:stop] for start, stop in bounds.T]
