@@ -1,5 +1,7 @@
 // Types and warp helpers. NVRTC has no <stdint.h>, and these files include no system header.
 
+typedef unsigned char u8;
+typedef unsigned short u16;
 typedef long long i64;
 typedef unsigned long long u64;
 

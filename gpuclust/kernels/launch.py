@@ -25,6 +25,8 @@ _DTYPES: dict[str, np.dtype] = {
     "double": np.dtype(np.float64),
     "int": np.dtype(np.int32),
     "unsigned": np.dtype(np.uint32),
+    "u8": np.dtype(np.uint8),
+    "u16": np.dtype(np.uint16),
     "i64": np.dtype(np.int64),
     "u64": np.dtype(np.uint64),
 }

@@ -110,6 +110,9 @@ ATOMICS(int) ATOMICS(unsigned) ATOMICS(unsigned long long) ORDER_ATOMICS(long lo
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline int abs(int x) { return x < 0 ? -x : x; }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 
@@ -122,6 +125,7 @@ inline int __ffsll(long long x) { return __builtin_ffsll(x); }
     inline float name(float x, float y) { return __builtin_##name##f(x, y); } \
     inline float name##f(float x, float y) { return __builtin_##name##f(x, y); }
 UNARY(fabs) UNARY(sqrt) UNARY(rint) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(exp) UNARY(log)
+UNARY(exp2) UNARY(log2) UNARY(log1p) UNARY(expm1)
 BINARY(fmin) BINARY(fmax) BINARY(pow)
 inline float min(float a, float b) { return fmin(a, b); }
 inline float max(float a, float b) { return fmax(a, b); }
@@ -160,10 +164,28 @@ inline long long __double_as_longlong(double x) { return emulator::bits_as<long 
 
 struct __align__(8) float2 { float x, y; };
 struct __align__(16) float4 { float x, y, z, w; };
+struct __align__(16) uint4 { unsigned x, y, z, w; };
+struct __align__(16) int4 { int x, y, z, w; };
 struct __align__(16) double2 { double x, y; };
 inline float2 make_float2(float x, float y) { return {x, y}; }
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline double2 make_double2(double x, double y) { return {x, y}; }
+
+// In place of kernels/instructions.cuh.
+inline void multiply_add(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2], CALLER) {
+    emulator::multiply(c, a, b, line);
+}
+inline void begin_copy(void* to, const void* from, CALLER) { emulator::begin_copy(to, from, line); }
+inline void finish_copies() { emulator::finish_copies(); }
+// Only for values that fp16 holds exactly, as zero or a normal number. Any other becomes NaN.
+inline unsigned pack_halves(float low, float high) {
+    const auto half = [](float x) -> unsigned {
+        const unsigned bits = __float_as_uint(x), size = bits & 0x7fffffff;
+        if (size && (size & 0x1fff || !(fabs(x) >= 0x1p-14f && fabs(x) <= 65504.0f))) return 0x7fff;
+        return (bits >> 16 & 0x8000) | (size ? (size - (112u << 23)) >> 13 : 0);
+    };
+    return half(low) | half(high) << 16;
+}
 
 // Kernels are free to use these names.
 #undef CALLER

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "scheduler.h"
+#include "tensor.h"
 
 namespace emulator {
 

@@ -24,6 +24,9 @@ extern Position position;
 // Waits for the whole block, and returns how many of its threads passed true.
 int meet_block(bool predicate, int line);
 const Exchange& meet_warp(unsigned mask, Word value, int line);
+void multiply(float* c, const unsigned* a, const unsigned* b, int line);
+void begin_copy(void* to, const void* from, int line);
+void finish_copies();
 #pragma GCC visibility pop
 
 }  // namespace emulator

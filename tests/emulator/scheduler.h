@@ -11,11 +11,20 @@
 
 namespace emulator {
 
-constexpr unsigned MAX_THREADS = 1024;
+constexpr unsigned MAX_THREADS = 1024, MAX_COPIES = 8;
 constexpr size_t STACK_BYTES = 256 << 10, STACK_GUARD = 64 << 10;
 
 enum class State { at_warp, at_block, done };
-struct Fiber { void* stack; char* top; State state; int line; Word value; };
+struct Copy { void* to; char bytes[16]; };
+struct Fiber {
+    void* stack;
+    char* top;
+    State state;
+    int line;
+    Word value;
+    unsigned n_copies;
+    Copy copies[MAX_COPIES];
+};
 struct Fault { int line; bool is_misaligned; char message[256]; };
 struct Grid { Kernel kernel; const Word* arguments; unsigned blocks, threads; bool reverse; };
 
@@ -112,6 +121,7 @@ static void run_block() {
     for (unsigned thread = 0; thread < grid.threads; ++thread) {
         if (!fibers[thread].top) fibers[thread].top = new_stack_top(thread);
         fibers[thread].stack = fresh_stack(fibers[thread].top, run_thread);
+        fibers[thread].n_copies = 0;
     }
     const unsigned warps = (grid.threads + WARP - 1) / WARP;
     do {
