@@ -1,5 +1,26 @@
 """Pictures of results. Each is a matplotlib `Figure`, made without pyplot."""
 
-from gpuclust.plot.dendrograms import dendrogram
+import importlib
+from typing import Any
 
-__all__ = ["dendrogram"]
+# Names load on first use, so that one picture does not wait for the algorithms behind the others.
+_HOMES = {
+    "class_makeup": "makeup",
+    "convergence": "curves",
+    "dendrogram": "dendrograms",
+    "profiles": "heatmaps",
+    "projection": "projections",
+    "subclass_histogram": "subclasses",
+    "target_ranges": "makeup",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpuclust.plot' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"gpuclust.plot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

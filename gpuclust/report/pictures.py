@@ -1,0 +1,156 @@
+"""The report's pictures, each as the address of an SVG image.
+
+An image runs no script, whatever names it holds, and the browser draws its text, in any alphabet.
+Margins are fixed, because finding them takes matplotlib three times as long as drawing.
+"""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gpuclust.plot import style
+from gpuclust.plot.contrasts import Contrasts
+from gpuclust.plot.curves import convergence
+from gpuclust.plot.heatmaps import draw_contrasts, telling_traits
+from gpuclust.plot.makeup import ROW_INCHES, draw_class_counts, draw_ranges
+from gpuclust.plot.planes import Plane, flatten
+from gpuclust.plot.projections import draw_classes, draw_clusters, draw_target, subset
+from gpuclust.report.run import Run
+
+MOST_DRAWN = 30  # clusters, in the pictures that list them
+_MOST_POINTS, _MOST_TRAITS, _MOST_TIPS = 5000, 20, 32
+_WIDE, _NARROW = 11.0, 5.5  # inches
+_LETTER = 0.07  # inches, at 8 points
+_SETTINGS = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gpuclust",  # one run gives one file
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.usetex": False,
+    "savefig.bbox": None,
+}
+
+
+class Picture(NamedTuple):
+    address: str
+    description: str
+    is_wide: bool
+
+
+@contextmanager
+def settings() -> Iterator[None]:
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser has its own fonts
+        yield
+
+
+def _axes(width: float, height: float, top: float = 0.1) -> Axes:
+    """Return axes of that height, in a figure of that width."""
+    bottom = 0.55
+    whole = bottom + height + top
+    return Figure((width, whole), layout="none").add_axes((0, bottom / whole, 1, height / whole))
+
+
+def _set_margins(ax: Axes, left: float, right: float) -> None:
+    """Add room for the longest name on each side to these inches."""
+    legend, width = ax.get_legend(), style.figure_of(ax).get_figwidth()
+    if legend:
+        right += 0.65 + _LETTER * max(len(text.get_text()) for text in legend.get_texts())
+    left += _LETTER * max((len(text.get_text()) for text in ax.get_yticklabels()), default=0)
+    box = ax.get_position(original=True)
+    ax.set_position((left / width, box.y0, 1 - (left + right) / width, box.height))
+
+
+def _picture(ax: Axes, description: str, left: float = 0.45, right: float = 0.15) -> Picture:
+    _set_margins(ax, left, right)
+    figure, file = style.figure_of(ax), io.BytesIO()
+    figure.savefig(file, format="svg", dpi=144, metadata={"Date": None, "Creator": None})
+    address = "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+    return Picture(address, description, figure.get_figwidth() == _WIDE)
+
+
+def _plane(run: Run, chosen: np.ndarray) -> Plane:
+    is_flat = run.metric != "precomputed" and len(run.features) == 2
+    rows = subset(
+        run.raw_rows if is_flat and run.rows.encoding is None else run.rows, chosen, run.metric
+    )
+    params = getattr(run.estimator, "metric_params", None)
+    plane = flatten(rows, run.metric, params)
+    return plane._replace(axis_names=tuple(run.features)) if plane.is_exact else plane  # type: ignore[arg-type]
+
+
+def points_drawn(run: Run) -> np.ndarray:
+    """Return positions in the sample, shuffled so that no cluster lies on top of the others."""
+    return run.generator().permutation(len(run.codes))[:_MOST_POINTS]
+
+
+def views(run: Run) -> list[Picture]:
+    chosen = points_drawn(run)
+    plane, has_labels = _plane(run, chosen), run.sample.y is not None
+    ax = _axes(_NARROW if has_labels else _WIDE, 3.8 if has_labels else 5)
+    draw_clusters(ax, plane, run.clusters["cluster"], run.codes[chosen])
+    pictures = [_picture(ax, "The rows in two dimensions, coloured by cluster")]
+    if run.class_counts is not None and has_labels:
+        ax, (classes, _, counts) = _axes(_NARROW, 3.8), run.class_counts
+        draw_classes(ax, plane, classes, run.class_codes[chosen], counts.sum(axis=0))
+        pictures.append(_picture(ax, "The same rows, coloured by class"))
+    for name, values in run.targets.items():
+        draw_target(ax := _axes(_NARROW, 3.8), plane, values[chosen], name)
+        pictures.append(_picture(ax, f"The same rows, coloured by {name}", right=1.1))
+    return pictures
+
+
+def makeup(run: Run) -> list[Picture]:
+    drawn, pictures = np.sort(run.described[:MOST_DRAWN]), []
+    if run.class_counts is not None:
+        n_entries = min(len(run.class_counts[0]), len(style.PALETTE) + 1)
+        ax = _axes(_WIDE, ROW_INCHES * max(len(drawn), n_entries + 1, 6))
+        draw_class_counts(run.class_counts, MOST_DRAWN, ax)
+        pictures.append(_picture(ax, "A bar for each cluster, divided by class"))
+    for name, values in run.targets.items():
+        ax = _axes(_WIDE, ROW_INCHES * max(len(drawn), 6))
+        groups = [values[run.codes == code] for code in drawn]
+        draw_ranges(groups, run.clusters["cluster"][drawn], len(run.sizes), name, ax)
+        pictures.append(_picture(ax, f"The range of {name} in each cluster"))
+    return pictures
+
+
+def profiles(run: Run, contrasts: Contrasts) -> Picture:
+    lines = np.argsort(run.described[:MOST_DRAWN])
+    contrasts = Contrasts(contrasts.traits, *(array[lines] for array in contrasts[1:]))
+    traits = telling_traits(contrasts, _MOST_TRAITS)
+    ax = _axes(_WIDE, max(0.22 * len(traits), 1))
+    clusters = run.clusters["cluster"][run.described[lines]]
+    draw_contrasts(contrasts, traits, clusters, len(run.sizes), ax)
+    spare = max(6 - 0.8 * len(lines), 0)  # a few clusters would make bands rather than cells
+    return _picture(ax, "How far each cluster lies from the other rows", 0.3, 1.3 + spare)
+
+
+def curve(run: Run) -> Picture | None:
+    if len(getattr(run.estimator, "history_", ())) == 0:
+        return None
+    convergence(run.estimator, ax=(ax := _axes(_WIDE, 2.4, top=0.25)))
+    return _picture(ax, f"{ax.get_ylabel()} after each step")
+
+
+def tree(run: Run) -> Picture | None:
+    taxonomy = getattr(run.estimator, "taxonomy_", None)
+    if taxonomy is None:
+        return None
+    from gpuclust.plot.dendrograms import dendrogram
+
+    ax = _axes(_WIDE, max(0.17 * min(_MOST_TIPS, taxonomy.n_leaves), 3), top=0.3)
+    if taxonomy.classes is None and taxonomy.n_leaves == run.sizes.sum():
+        labels = run.estimator.labels_
+        dendrogram(taxonomy, max_tips=_MOST_TIPS, classes=labels, legend_title="Cluster", ax=ax)
+    else:
+        dendrogram(taxonomy, max_tips=_MOST_TIPS, ax=ax)
+    return _picture(ax, "The tree of clusters", left=0.2)
