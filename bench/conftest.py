@@ -58,14 +58,8 @@ def note_time(entry):
     return note
 
 
-def _timed(call):
-    start = time.perf_counter()
-    result = call()
-    return time.perf_counter() - start, result
-
-
 @pytest.fixture
-def race(note_time, pytestconfig):
+def race(benchmark, note_time, pytestconfig):
     """Return `enter(work, tool, module, prepare, judge, calls, target)`.
 
     `prepare(module)` returns the call to time. `judge(result)` describes the warm-up call's
@@ -79,12 +73,13 @@ def race(note_time, pytestconfig):
             note_time(work, tool, None, "absent", target)
             pytest.skip(f"{tool} is absent")
         call = prepare(imported)
-        seconds, result = _timed(call)
+        start = time.perf_counter()
+        result = call()
+        rounds = int(pytestconfig.getoption("seconds") / (time.perf_counter() - start))
         quality = judge(result)
-        del result
-        rounds = min(max(int(pytestconfig.getoption("seconds") / seconds), 1), _MOST_ROUNDS)
-        best = min(_timed(call)[0] for _ in range(rounds))
-        note_time(work, tool, best / calls, quality, target)
+        benchmark.group, benchmark.extra_info["quality"] = work, quality
+        benchmark.pedantic(call, rounds=min(max(rounds, 1), _MOST_ROUNDS))
+        note_time(work, tool, benchmark.stats.stats.min / calls, quality, target)
 
     return enter
 
