@@ -22,7 +22,7 @@ class Trait(NamedTuple):
 
 
 class Contrasts(NamedTuple):
-    """Arrays are (n_clusters, n_traits). Where a mean does not exist, it is NaN and the effect 0."""
+    """Arrays are (n_clusters, n_traits). A mean that does not exist is NaN, and its effect 0."""
 
     traits: list[Trait]
     inside: np.ndarray

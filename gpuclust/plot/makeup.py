@@ -33,7 +33,7 @@ def _axes(ax: Axes | None, n_rows: int) -> Axes:
 def draw_class_counts(
     table: tuple[np.ndarray, np.ndarray, np.ndarray], max_clusters: int, ax: Axes | None
 ) -> Figure:
-    """Draw the result of `metrics.class_counts`."""
+    """Draw `metrics.class_counts`. With too many classes to colour, bars name their majority."""
     classes, clusters, counts = table
     shown, class_sizes = style.largest(counts.sum(axis=1), max_clusters), counts.sum(axis=0)
     named = counts[shown][:, style.largest_classes(class_sizes)]
@@ -44,7 +44,11 @@ def draw_class_counts(
     _add_bars(
         ax, places, (rights - widths)[places, parts], rights[places, parts], 0.8, colours[parts]
     )
-    ax.set(xlim=(0, 1.02 * rights.max()), xlabel="Rows")
+    is_coloured = len(classes) <= len(style.PALETTE)
+    for place, line in enumerate([] if is_coloured else counts[shown]):
+        name = " " + style.short_name(classes[line.argmax()])
+        ax.text(line.sum(), place, name, va="center", fontsize=8, **style.LITERAL)
+    ax.set(xlim=(0, (1.02 if is_coloured else 1.2) * rights.max()), xlabel="Rows")
     ax.locator_params(axis="x", integer=True, nbins=6)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     style.name_clusters(ax.yaxis, clusters[shown], len(clusters))

@@ -47,9 +47,9 @@ def _scaled(distances: np.ndarray, landmarks: np.ndarray) -> Plane:
     return Plane(points, (f"First direction, {first}", f"Second direction, {second}"), False)
 
 
-def _is_flat(rows: Rows) -> bool:
+def is_flat(rows: Rows) -> bool:
     is_numeric = rows.encoding is None or (rows.encoding.kinds == NUMERIC).all()
-    return rows.shape[1] == 2 and is_numeric and not np.isnan(to_host(rows.values)).any()
+    return rows.shape[1] == 2 and is_numeric and not rows.gaps.any()
 
 
 def flatten(rows: Rows, metric: Any, metric_params: Mapping[str, Any] | None) -> Plane:
@@ -57,7 +57,7 @@ def flatten(rows: Rows, metric: Any, metric_params: Mapping[str, Any] | None) ->
     landmarks = spaced(rows.shape[0], _LANDMARKS)
     if metric == "precomputed":
         return _scaled(to_host(rows.values[:, landmarks]).astype(np.float64), landmarks)
-    if _is_flat(rows):
+    if is_flat(rows):
         first, second = ("column 0", "column 1") if rows.names is None else rows.names
         return Plane(to_host(rows.values).astype(np.float64), (first, second), True)
     metric = _STAND_INS.get(metric, metric)

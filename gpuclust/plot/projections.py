@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpuclust.data import Rows, encode_classes, read_numbers, read_rows, read_table, to_host
+from gpuclust.data import Rows, encode_classes, read_numbers, read_rows, to_host
 from gpuclust.data.parameters import check_choice, check_count
+from gpuclust.distances import read_points
 from gpuclust.plot import style
 from gpuclust.plot.planes import Plane, flatten, spaced
 
@@ -26,7 +27,6 @@ def _scatter(ax: Axes, plane: Plane, **colours: Any) -> Any:
         axis.set_label_text(style.short_name(name, 48), **style.LITERAL)
     if not plane.is_exact:
         ax.set(xticks=[], yticks=[])
-        ax.set_aspect("equal", adjustable="datalim")
     ax.spines[["top", "right"]].set_visible(False)
     return dots
 
@@ -46,11 +46,27 @@ def _number(ax: Axes, points: np.ndarray, clusters: np.ndarray, codes: np.ndarra
             ax.text(*middle, name, fontsize=8, **options, **style.LITERAL)
 
 
-def draw_clusters(ax: Axes, plane: Plane, clusters: np.ndarray, codes: np.ndarray) -> None:
+def _cluster_colours(n_clusters: int, counts: np.ndarray | None) -> np.ndarray:
+    """Given class counts, a class's colour goes to the largest cluster in which it leads."""
+    places = np.arange(n_clusters) % len(style.PALETTE)
+    if counts is not None and n_clusters <= len(style.PALETTE):
+        leads, places = counts.argmax(axis=1), np.full(n_clusters, -1)
+        for place, code in enumerate(style.largest_classes(counts.sum(axis=0))):
+            if (leads == code).any():
+                places[(counts[:, code] * (leads == code)).argmax()] = place
+        spare = np.setdiff1d(np.arange(len(style.PALETTE)), places)
+        places[places < 0] = spare[: np.count_nonzero(places < 0)]
+    return style.PALETTE[places]
+
+
+def draw_clusters(
+    ax: Axes, plane: Plane, clusters: np.ndarray, codes: np.ndarray, counts: Any = None
+) -> None:
     """Colours repeat where there are more clusters than colours; then there is no legend."""
     n_outliers = int(style.is_outlier(clusters[0]))
-    colours = style.PALETTE[(np.arange(len(clusters)) - n_outliers) % len(style.PALETTE)]
-    colours[:n_outliers] = _OUTLIER_GREY
+    counts = None if counts is None else counts[n_outliers:]
+    own = _cluster_colours(len(clusters) - n_outliers, counts)
+    colours = np.vstack([*[_OUTLIER_GREY] * n_outliers, own])
     _scatter(ax, plane, color=colours[codes])
     _number(ax, plane.points, clusters, codes)
     n_named = len(clusters) if len(clusters) - n_outliers <= len(style.PALETTE) else n_outliers
@@ -109,8 +125,7 @@ def projection(
         Where to draw; by default in a new figure.
     """
     check_choice("kind", kind, ("clusters", "classes", "target"))
-    nominal = (metric_params or {}).get("nominal")
-    rows = read_table(X, nominal=nominal) if metric == "mixed" else read_rows(X)
+    rows = read_points(X, metric, metric_params)
     n_rows, ax = rows.shape[0], style.axes_for(ax, 7, 5)
     chosen = spaced(n_rows, check_count("max_points", max_points))
     plane = flatten(subset(rows, chosen, metric), metric, metric_params)

@@ -14,7 +14,6 @@ _FOLDS = 4
 _ENOUGH_ROWS = 1000  # held out; the standard error is then at most 1.6 points
 _LEAST_ROWS = 2 * _FOLDS
 _EFFORT = 0.04  # of a search's; held-out purity barely gains from the rest
-_MOST_DRAWS = 50
 
 
 class HeldOut(NamedTuple):
@@ -40,17 +39,15 @@ def _hits(kept: np.ndarray, held: np.ndarray) -> int:
 
 def _by_hiding_classes(run: Run, counts: np.ndarray) -> HeldOut:
     """The fit saw no class, so splitting the table of counts is as good as splitting the rows."""
-    rng, n_rows = run.generator(), int(counts.sum())
-    n_draws = int(np.clip(_MOST_DRAWS * _ENOUGH_ROWS // max(n_rows, counts.size), 1, _MOST_DRAWS))
-    hits = n_held = 0
-    for _ in range(n_draws):
-        held = rng.binomial(counts, 1 / _FOLDS)
-        hits, n_held = hits + _hits(counts - held, held), n_held + int(held.sum())
+    rng, left, hits = run.generator(), counts, 0
+    for folds_left in range(_FOLDS, 0, -1):
+        held = rng.binomial(left, 1 / folds_left)
+        left, hits = left - held, hits + _hits(counts - held, held)
     method = (
-        "The fit never saw the classes. Those of a random quarter of the rows were hidden, and "
-        "each cluster was given the majority class of its other rows."
+        "The fit never saw the classes. Those of each quarter of the rows were hidden in turn, "
+        "and each cluster was given the majority class of its other rows."
     )
-    return HeldOut(hits / n_held, method, min(n_held, n_rows))
+    return HeldOut(hits / int(counts.sum()), method, int(counts.sum()))
 
 
 def _fold_counts(run: Run, model: Any, train: np.ndarray, test: np.ndarray) -> list[np.ndarray]:

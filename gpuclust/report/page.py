@@ -57,7 +57,7 @@ def _pictures(run: Run, contrasts: Contrasts | None) -> dict[str, Any]:
 
 
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment = jinja2.Environment(autoescape=True, lstrip_blocks=True)
     environment.filters |= {"shown": table.shown, "percent": style.percent, "cut": style.short_name}
     return environment.from_string((_FOLDER / "page.html").read_text("utf-8"))
 
@@ -66,7 +66,7 @@ def render(run: Run, held_out: HeldOut) -> str:
     """The page's policy lets it load nothing, and run only its own script, known by its hash."""
     contrasts, script = _contrasts(run), (_FOLDER / "page.js").read_text("utf-8")
     is_outlier = run.clusters["cluster"] == style.OUTLIER
-    return _template().render(
+    page = _template().render(
         name=type(run.estimator).__name__,
         version=__version__,
         summary=run.summary,
@@ -88,3 +88,4 @@ def render(run: Run, held_out: HeldOut) -> str:
         **_purities(run),
         **_pictures(run, contrasts),
     )
+    return page.lstrip()

@@ -9,19 +9,21 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from gpuclust.data import to_host
 from gpuclust.plot import style
 from gpuclust.plot.contrasts import Contrasts
 from gpuclust.plot.curves import convergence
 from gpuclust.plot.heatmaps import draw_contrasts, telling_traits
 from gpuclust.plot.makeup import ROW_INCHES, draw_class_counts, draw_ranges
-from gpuclust.plot.planes import Plane, flatten
+from gpuclust.plot.planes import Plane, flatten, is_flat
 from gpuclust.plot.projections import draw_classes, draw_clusters, draw_target, subset
 from gpuclust.report.run import Run
 
@@ -59,32 +61,32 @@ def _axes(width: float, height: float, top: float = 0.1) -> Axes:
     return Figure((width, whole), layout="none").add_axes((0, bottom / whole, 1, height / whole))
 
 
-def _set_margins(ax: Axes, left: float, right: float) -> None:
-    """Add room for the longest name on each side to these inches."""
-    legend, width = ax.get_legend(), style.figure_of(ax).get_figwidth()
-    if legend:
-        right += 0.65 + _LETTER * max(len(text.get_text()) for text in legend.get_texts())
-    left += _LETTER * max((len(text.get_text()) for text in ax.get_yticklabels()), default=0)
-    box = ax.get_position(original=True)
+def _longest(texts: list[Text]) -> float:
+    return _LETTER * max((len(text.get_text()) for text in texts), default=0)
+
+
+def _legend_room(ax: Axes) -> float:
+    legend = ax.get_legend()
+    return 0.8 + _longest(legend.get_texts()) if legend else 0.15
+
+
+def _picture(ax: Axes, description: str, left: float = 0.45, right: float = 0.0) -> Picture:
+    """The margins are `left` inches beyond the longest tick's name, and at least `right`."""
+    figure, file, box = style.figure_of(ax), io.BytesIO(), ax.get_position(original=True)
+    left, right = left + _longest(ax.get_yticklabels()), max(right, _legend_room(ax))
+    width = figure.get_figwidth()
     ax.set_position((left / width, box.y0, 1 - (left + right) / width, box.height))
-
-
-def _picture(ax: Axes, description: str, left: float = 0.45, right: float = 0.15) -> Picture:
-    _set_margins(ax, left, right)
-    figure, file = style.figure_of(ax), io.BytesIO()
     figure.savefig(file, format="svg", dpi=144, metadata={"Date": None, "Creator": None})
     address = "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
-    return Picture(address, description, figure.get_figwidth() == _WIDE)
+    return Picture(address, description, width == _WIDE)
 
 
 def _plane(run: Run, chosen: np.ndarray) -> Plane:
-    is_flat = run.metric != "precomputed" and len(run.features) == 2
-    rows = subset(
-        run.raw_rows if is_flat and run.rows.encoding is None else run.rows, chosen, run.metric
-    )
+    if run.metric != "precomputed" and is_flat(run.rows):
+        points = to_host(run.raw_rows.values)[chosen].astype(np.float64)
+        return Plane(points, (run.features[0], run.features[1]), True)
     params = getattr(run.estimator, "metric_params", None)
-    plane = flatten(rows, run.metric, params)
-    return plane._replace(axis_names=tuple(run.features)) if plane.is_exact else plane  # type: ignore[arg-type]
+    return flatten(subset(run.rows, chosen, run.metric), run.metric, params)
 
 
 def points_drawn(run: Run) -> np.ndarray:
@@ -93,19 +95,20 @@ def points_drawn(run: Run) -> np.ndarray:
 
 
 def views(run: Run) -> list[Picture]:
-    chosen = points_drawn(run)
-    plane, has_labels = _plane(run, chosen), run.sample.y is not None
-    ax = _axes(_NARROW if has_labels else _WIDE, 3.8 if has_labels else 5)
-    draw_clusters(ax, plane, run.clusters["cluster"], run.codes[chosen])
-    pictures = [_picture(ax, "The rows in two dimensions, coloured by cluster")]
-    if run.class_counts is not None and has_labels:
-        ax, (classes, _, counts) = _axes(_NARROW, 3.8), run.class_counts
-        draw_classes(ax, plane, classes, run.class_codes[chosen], counts.sum(axis=0))
-        pictures.append(_picture(ax, "The same rows, coloured by class"))
+    """The same points by cluster and by label, in axes of one size."""
+    chosen, has_labels = points_drawn(run), run.sample.y is not None
+    plane, size = _plane(run, chosen), (_NARROW, 3.6) if has_labels else (_WIDE, 5)
+    classes, _, counts = run.class_counts or (None, None, None)
+    draw_clusters(ax := _axes(*size), plane, run.clusters["cluster"], run.codes[chosen], counts)
+    drawn = [(ax, "cluster")]
+    if classes is not None and counts is not None:
+        draw_classes(ax := _axes(*size), plane, classes, run.class_codes[chosen], counts.sum(0))
+        drawn.append((ax, "class"))
     for name, values in run.targets.items():
-        draw_target(ax := _axes(_NARROW, 3.8), plane, values[chosen], name)
-        pictures.append(_picture(ax, f"The same rows, coloured by {name}", right=1.1))
-    return pictures
+        draw_target(ax := _axes(*size), plane, values[chosen], name)
+        drawn.append((ax, name))
+    right = max(1.1 * bool(run.targets), *(_legend_room(ax) for ax, _ in drawn))
+    return [_picture(ax, f"The rows in a plane, by {name}", right=right) for ax, name in drawn]
 
 
 def makeup(run: Run) -> list[Picture]:
@@ -148,9 +151,10 @@ def tree(run: Run) -> Picture | None:
     from gpuclust.plot.dendrograms import dendrogram
 
     ax = _axes(_WIDE, max(0.17 * min(_MOST_TIPS, taxonomy.n_leaves), 3), top=0.3)
+    colours: dict[str, Any] = {}
     if taxonomy.classes is None and taxonomy.n_leaves == run.sizes.sum():
-        labels = run.estimator.labels_
-        dendrogram(taxonomy, max_tips=_MOST_TIPS, classes=labels, legend_title="Cluster", ax=ax)
-    else:
-        dendrogram(taxonomy, max_tips=_MOST_TIPS, ax=ax)
+        colours = {"classes": run.estimator.labels_, "legend_title": "Cluster"}
+        if run.class_counts is not None and len(run.codes) == taxonomy.n_leaves:
+            colours = {"classes": run.sample.y}
+    dendrogram(taxonomy, max_tips=_MOST_TIPS, ax=ax, **colours)
     return _picture(ax, "The tree of clusters", left=0.2)
