@@ -74,7 +74,7 @@ def _by_fitting_again(run: Run) -> HeldOut:
         hits += _hits(*_fold_counts(run, model, np.setdiff1d(rows, test), np.sort(test)))
         if (n_held := n_held + len(test)) >= _ENOUGH_ROWS:
             break
-    is_sampled = len(rows) < run.sizes.sum()
+    is_sampled = len(rows) < int(run.sizes.sum())
     method = (
         "The fit saw every row's class, so the algorithm was fitted again"
         + ", with a shorter search," * hasattr(model, "effort")

@@ -62,14 +62,18 @@ def test_class_makeup_has_a_bar_for_each_count():
 
 def test_target_ranges_mark_the_medians():
     ax = drawn(gc.plot.target_ranges(X[:, 2], Y, name="$"))
-    assert ax.lines[0].get_xdata() == pytest.approx([np.median(X[Y == c, 2]) for c in range(3)])
+    assert ax.lines[0].get_xdata() == pytest.approx([np.median(X[c == Y, 2]) for c in range(3)])
 
 
 def test_profiles_compare_a_cluster_with_the_other_rows():
     frame = pd.DataFrame(X, columns=list("abcd")).assign(kind=np.where(Y == 0, "p", "q"), same=0.1)
     ax = drawn(gc.plot.profiles(frame, Y))
-    cells = dict(zip((t.get_text() for t in ax.get_yticklabels()), ax.collections[0].get_array(), strict=True))
-    due = [(X[Y == c, 2].mean() - X[Y != c, 2].mean()) / X[:, 2].std() for c in range(3)]
+    cells = dict(
+        zip(
+            (t.get_text() for t in ax.get_yticklabels()), ax.collections[0].get_array(), strict=True
+        )
+    )
+    due = [(X[c == Y, 2].mean() - X[c != Y, 2].mean()) / X[:, 2].std() for c in range(3)]
     assert cells["c"].tolist() == pytest.approx(due)
     assert cells["kind = p"].tolist() == [2, -1, -1]
     assert not cells["same"].any()

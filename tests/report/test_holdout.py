@@ -16,7 +16,13 @@ def noise(n_rows):
 
 
 @pytest.mark.parametrize(
-    "model", [gc.STAXAC(), gc.CLEVER(effort=0.1, max_clusters=200, beta=1, random_state=0), gc.KMeans(300, random_state=0)], ids=lambda model: type(model).__name__
+    "model",
+    [
+        gc.STAXAC(),
+        gc.CLEVER(effort=0.1, max_clusters=200, beta=1, random_state=0),
+        gc.KMeans(300, random_state=0),
+    ],
+    ids=lambda model: type(model).__name__,
 )
 def test_random_classes_cannot_be_learnt(model):
     X, y = noise(600)

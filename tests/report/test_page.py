@@ -65,7 +65,9 @@ def test_a_page_has_every_part_and_needs_no_other_file(page_of):
     assert f"held-out rows{page.scores['held_out_purity']:.1%}" in page.text
     assert f"training rows{gc.metrics.purity(NAMES, model.labels_):.1%}" in page.text
     assert "petal length (cm): 1.46 against 4.91" in page.text  # setosa, in the input's units
-    links = [value for _, found in page.tags for key, value in found.items() if key in ("src", "href")]
+    links = [
+        value for _, found in page.tags for key, value in found.items() if key in ("src", "href")
+    ]
     assert len(links) == 5
     assert all(link.startswith("data:") for link in links)
     script = re.search("<script>(.*)</script>", page.source, re.S)[1]

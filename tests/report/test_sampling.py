@@ -10,7 +10,9 @@ def test_a_small_table_is_taken_whole():
     assert sample_rows(labels, 4, seed=0).tolist() == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize(("n_clusters", "n_features", "most"), [(5, 8, 11_000), (200_000, 8, 19_000), (5, 10**5, 1200)])
+@pytest.mark.parametrize(
+    ("n_clusters", "n_features", "most"), [(5, 8, 11_000), (200_000, 8, 19_000), (5, 10**5, 1200)]
+)
 def test_the_sample_is_bounded(n_clusters, n_features, most):
     labels = np.random.default_rng(0).integers(n_clusters, size=600_000, dtype=np.int32)
     rows = sample_rows(labels, n_features, seed=1)
