@@ -80,8 +80,9 @@ def test_cuda_threads_in_reverse_order(job):
         assert_equal(JOBS[job]("cuda"), usual(job))
 
 
-@each_job
+@pytest.mark.parametrize("job", [job for job in JOBS if job not in ("anneal", "climb")])
 def test_seven_uneven_blocks(backend, job, monkeypatch):
+    """CLEVER cuts rows into blocks only where it searches a sample of them."""
     due, cuts = usual(job), []
 
     def edges(n_rows, _):

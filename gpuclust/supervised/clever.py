@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -11,10 +10,9 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 
 from gpuclust.backends import Array
-from gpuclust.base import CentreClusterer
-from gpuclust.data import Rows, read_rows, to_host
+from gpuclust.base import RepresentativeClusterer
+from gpuclust.data import Rows
 from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
-from gpuclust.distances import Space
 from gpuclust.scheduler import drive
 from gpuclust.supervised.judge import Judge, Solution, appoint
 from gpuclust.supervised.objective import Objective, read_objective
@@ -24,7 +22,7 @@ from gpuclust.supervised.search import Search, State
 _CLASS_ATTRIBUTES = ("classes_", "cluster_classes_", "cluster_purities_")
 
 
-class CLEVER(ClusterMixin, CentreClusterer):
+class CLEVER(ClusterMixin, RepresentativeClusterer):
     """Supervised clustering: searches for the representative rows that maximise a fitness.
 
     Every row joins its nearest representative, and the search finds their number itself.
@@ -57,9 +55,9 @@ class CLEVER(ClusterMixin, CentreClusterer):
         For "climb": the neighbours drawn before giving up; by default 8 times as many.
     metric : str or function
         The distance: euclidean, sqeuclidean, manhattan, minkowski, chebyshev, cosine, dot,
-        hamming, tanimoto or precomputed.
+        hamming, tanimoto, mixed (for tables with text or gaps) or precomputed.
     metric_params : dict or None
-        The Minkowski power `p` and the feature weights `w`.
+        The Minkowski power `p`, the feature weights `w`, and the `nominal` columns for mixed.
     random_state : int, RandomState, Generator or None
         The seed.
     backend : "auto", "cuda" or "numpy"
@@ -122,7 +120,7 @@ class CLEVER(ClusterMixin, CentreClusterer):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Cluster X (n_samples, n_features) by the classes or numeric targets y."""
-        rows, rng = read_rows(X), make_generator(self.random_state)
+        rows, rng = self._read_rows(X, streamed=True), make_generator(self.random_state)
         n, settings = (
             rows.shape[0],
             {"beta": self.beta, "threshold": self.threshold, "eta": self.eta},
@@ -195,9 +193,7 @@ class CLEVER(ClusterMixin, CentreClusterer):
     def _describe(self, rows: Rows, judge: Judge, solution: Solution, indices: np.ndarray) -> None:
         objective = judge.objective
         self.labels_ = rows.alike(judge.rows.labels(judge.points, solution.chosen))
-        self.representative_indices_, self.n_clusters_ = indices, len(indices)
-        centres = None if self._is_precomputed else to_host(rows.values[indices]).astype(np.float64)
-        self.cluster_centers_ = centres
+        self._note_representatives(rows, indices)
         self.fitness_ = solution.value
         self.cluster_sizes_, self.cluster_rewards_ = (
             objective.sizes(solution.table),
@@ -210,18 +206,7 @@ class CLEVER(ClusterMixin, CentreClusterer):
             self.cluster_classes_ = objective.classes[solution.table.argmax(axis=1)]
             self.cluster_purities_ = solution.table.max(axis=1) / self.cluster_sizes_
 
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
-
-    def _space_to_centres(self, rows: Rows) -> AbstractContextManager[Space]:
-        if self._is_precomputed:  # distances to all training rows, of which only some matter
-            rows = read_rows(rows.values[:, self.representative_indices_])
-            return self._space(rows, rows, self.n_clusters_)
-        return super()._space_to_centres(rows)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         return tags

@@ -9,10 +9,10 @@ import numpy as np
 
 from gpuclust.data.fixed_point import exact_sum
 from gpuclust.data.parameters import check_number
+from gpuclust.supervised.schedule import count_bins
 from gpuclust.metrics.classes import DEFAULT_BETA, cluster_rewards
 
 Function = Callable[[np.ndarray], np.ndarray]
-from gpuclust.supervised.schedule import count_bins
 
 # How many numeric targets each built-in fitness reads; 0 stands for classes.
 TARGET_COLUMNS = {
