@@ -14,13 +14,14 @@ from gpuclust.backends.arrays import on_device, to_host
 from gpuclust.backends.choice import cuda_if_usable
 from gpuclust.data import Encoding, Rows, read_rows, read_table
 from gpuclust.data.encoder import WidthError
+from gpuclust.data.partitions import is_collection
 from gpuclust.distances import Space, is_mixed, nearest_centres, open_space, read_points
 
 
 def _on_host(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _on_host(each) for name, each in value.items()}
-    return to_host(value) if on_device(value) else value
+    return to_host(value) if on_device(value) or is_collection(value) else value
 
 
 class Estimator(BaseEstimator):
@@ -45,9 +46,9 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = takes_tables
         return tags
 
-    def _read_rows(self: Any, X: Any) -> Rows:
+    def _read_rows(self: Any, X: Any, streamed: bool = False) -> Rows:
         """Check rows to fit on, as the estimator's `metric` needs them."""
-        return read_points(X, self.metric, self.metric_params)
+        return read_points(X, self.metric, self.metric_params, streamed=streamed)
 
     def _note_columns(self, rows: Rows) -> None:
         """Call this last in `fit`, so that a fit that fails leaves the model as it was."""
@@ -57,7 +58,7 @@ class Estimator(BaseEstimator):
             if value is not None:
                 setattr(self, name, value)
 
-    def _read_new_rows(self, X: Any, grow: bool = False) -> Rows:
+    def _read_new_rows(self, X: Any, grow: bool = False, streamed: bool = False) -> Rows:
         """Check rows for a fitted model; a frame's columns are matched by name.
 
         With `grow`, the rows' encoding is the model's with any new nominal values added.
@@ -65,8 +66,8 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         try:
             if hasattr(self, "encoding_"):
-                return read_table(X, encoding=self.encoding_, grow=grow)
-            rows = read_rows(X, columns=getattr(self, "feature_names_in_", None))
+                return read_table(X, encoding=self.encoding_, grow=grow, streamed=streamed)
+            rows = read_rows(X, columns=getattr(self, "feature_names_in_", None), streamed=streamed)
             if (width := rows.shape[1]) == self.n_features_in_:
                 return rows
         except WidthError as error:
@@ -85,11 +86,11 @@ class CentreClusterer(Estimator):
 
     def predict(self, X: Any) -> Array:
         """Return the number of each row's cluster; a tie goes to the lower number."""
-        rows = self._read_new_rows(X)
+        rows = self._read_new_rows(X, streamed=True)
         with self._space_to_centres(rows) as space:
             centres, blocks = space.embed(space.targets), space.blocks(12)
-            parts = blocks.map(lambda block: nearest_centres(space, block.rows, centres))
-            return rows.alike(blocks.join(parts))
+            labels = blocks.collect(lambda block: nearest_centres(space, block.rows, centres))
+            return rows.alike(labels)
 
     def _space(
         self, rows: Rows, targets: Rows | None, visits: float
@@ -117,7 +118,7 @@ class RepresentativeClusterer(CentreClusterer):
 
     def _space_to_centres(self, rows: Rows) -> AbstractContextManager[Space]:
         if self._is_precomputed:  # distances to all training rows, of which only some matter
-            rows = read_rows(rows.values[:, self.representative_indices_])
+            rows = read_rows(rows.at_hand().values[:, self.representative_indices_])
             return self._space(rows, rows, len(self.representative_indices_))
         return super()._space_to_centres(rows)
 

@@ -14,6 +14,7 @@ from gpuclust.data.encoding import (
 from gpuclust.data.parameters import listing
 from gpuclust.data.records import record
 from gpuclust.data.rows import Rows, read_rows, read_table
+from gpuclust.data.sources import StoredRows
 from gpuclust.data.targets import CodedClasses, encode_classes, read_numbers, read_weights
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Encoded",
     "Encoding",
     "Rows",
+    "StoredRows",
     "encode",
     "encode_classes",
     "listing",

@@ -15,6 +15,7 @@ from gpuclust.data.encoding import NOMINAL, NUMERIC, ORDINAL, Encoded, Encoding
 from gpuclust.data.frames import as_frame, names_of, positions, with_columns
 from gpuclust.data.matrices import float_matrix
 from gpuclust.data.parameters import listing
+from gpuclust.data.sources import Source, whole
 
 
 class _Source(NamedTuple):
@@ -40,7 +41,7 @@ def as_array(X: Any, title: str) -> np.ndarray:
 
 def _encoded_columns(table: Encoded, order: list[int], nominal: np.ndarray) -> Iterator[Column]:
     for j, wanted in zip(order, nominal, strict=True):
-        cells, kind = to_host(table.values[:, j]), table.encoding.kinds[j]
+        cells, kind = to_host(whole(table.values)[:, j]), table.encoding.kinds[j]
         if kind == NUMERIC:
             yield from columns.array_columns(cells[:, None], np.array([wanted]), [""])
         else:
@@ -57,7 +58,7 @@ def _open(X: Any, names: np.ndarray | None, title: str) -> _Source:
             own, order = names, positions(list(own), list(names), title)
         shape = (X.shape[0], len(order))
         return _Source(shape, own, lambda nominal, _: _encoded_columns(X, order, nominal))
-    if on_device(X):
+    if on_device(X) or isinstance(X, Source):
         rows = float_matrix(X, title)
         return _Source(rows.shape, None, lambda *how: columns.array_columns(to_host(X), *how), rows)
     if (frame := as_frame(X)) is not None:

@@ -7,10 +7,7 @@ from sklearn.utils import check_array
 
 from gpuclust.backends import Array
 from gpuclust.backends.arrays import on_device, to_device
-
-
-def _narrowest_exact_type(dtype: np.dtype) -> type:
-    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+from gpuclust.data.sources import Source, narrowest_exact_type
 
 
 def _from_host(X: Any, title: str) -> np.ndarray:
@@ -22,7 +19,7 @@ def _from_host(X: Any, title: str) -> np.ndarray:
     if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
         types = [np.float64, np.float32]
         X = check_array(X, dtype=types, ensure_all_finite=False, input_name=title)
-    return np.ascontiguousarray(X, _narrowest_exact_type(X.dtype))
+    return np.ascontiguousarray(X, narrowest_exact_type(X.dtype))
 
 
 def _from_device(X: Any, title: str) -> Array:
@@ -33,8 +30,11 @@ def _from_device(X: Any, title: str) -> Array:
             f"got shape {X.shape} of {X.dtype}."
         )
     with X.device:
-        return X.astype(_narrowest_exact_type(X.dtype), order="C", copy=False)
+        return X.astype(narrowest_exact_type(X.dtype), order="C", copy=False)
 
 
 def float_matrix(X: Any, title: str) -> Array:
+    """A Source gives such matrices already, and stays where it is."""
+    if isinstance(X, Source):
+        return X
     return _from_device(X, title) if on_device(X) else _from_host(X, title)

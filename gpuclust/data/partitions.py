@@ -11,6 +11,8 @@ from gpuclust.backends import Array
 from gpuclust.backends.arrays import to_host
 from gpuclust.data.sources import Result, Source, scan
 
+NO_ROWS = "The Dask collection has no rows; at least one is required."
+
 
 class Partition:
     """One worker's share of the rows, and what fits keep with it. That is lost if it moves."""
@@ -39,17 +41,12 @@ def current_client() -> Any:
         return None
 
 
-def chunks_of(collection: Any) -> list[Any]:
-    """Return a Dask array's or frame's runs of whole rows, as delayed values."""
-    if not hasattr(collection, "chunks"):
-        return collection.to_delayed()
-    if collection.ndim != 2:
-        raise ValueError(f"Expected a 2D array, got a Dask array of shape {collection.shape}.")
-    return list(collection.rechunk({1: -1}).to_delayed().ravel())
-
-
 def _outline(partition: Partition) -> tuple[tuple[int, int], np.dtype]:
     return partition.values.shape, partition.values.dtype
+
+
+def _widened(partition: Partition) -> Partition:
+    return Partition(partition.values.astype(np.float64, copy=False))
 
 
 def _scan(function: Callable, first_row: int, partition: Partition) -> list:
@@ -67,11 +64,13 @@ class Partitions(Source):
         outlines = client.gather(client.map(_outline, futures))
         filled = [place for place, (shape, _) in enumerate(outlines) if shape[0]]
         if not filled:
-            raise ValueError("The Dask collection has no rows; at least one is required.")
+            raise ValueError(NO_ROWS)
         shapes, dtypes = zip(*(outlines[place] for place in filled), strict=True)
         self.client, self.futures = client, [futures[place] for place in filled]
         self.edges = np.cumsum([0, *(shape[0] for shape in shapes)]).tolist()
         self.shape, self.dtype = (self.edges[-1], shapes[0][1]), np.result_type(*dtypes)
+        if len(set(dtypes)) > 1:
+            self.futures = client.map(_widened, self.futures)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pass's function may refer to the rows; only their outline travels with it."""

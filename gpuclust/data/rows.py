@@ -7,15 +7,17 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from gpuclust.backends import Array, using
+from gpuclust.backends import Array
 from gpuclust.backends.arrays import on_device, to_current_device, to_host
+from gpuclust.data.collections import spread_numbers, spread_table
 from gpuclust.data.encoder import encode
 from gpuclust.data.encoding import NUMERIC, UNSEEN, Encoded, Encoding
 from gpuclust.data.frames import as_frame, names_of, positions, with_columns
 from gpuclust.data.matrices import float_matrix
 from gpuclust.data.parameters import listing
-
-_STRIPE_CELLS = 2**22  # of columns with gaps, copied at once
+from gpuclust.data.partitions import Partitions, current_client, is_collection, refuse_cluster
+from gpuclust.data.ranges import measure
+from gpuclust.data.sources import MappedRows, Source, whole
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,15 @@ class Rows:
 
     def alike(self, result: Array) -> Array:
         """Bring a per-row result to where this input lives."""
+        if isinstance(self.values, Partitions):
+            return result
         if not on_device(self.values):
             return to_host(result)
         with self.values.device:
             return to_current_device(result)
+
+    def at_hand(self) -> "Rows":
+        return replace(self, values=whole(self.values)) if isinstance(self.values, Source) else self
 
     def holding(self, values: Array, title: str) -> "Rows":
         """Return other rows, such as centres, whose numbers mean what these do."""
@@ -87,57 +94,66 @@ def _numbers(X: Any, title: str, names: np.ndarray | None) -> Array:
     raise _refuse_text(title, text)
 
 
-def _range_between_gaps(backend: Any, values: Array, columns: np.ndarray) -> np.ndarray:
-    least, greatest = np.full(len(columns), np.inf), np.full(len(columns), -np.inf)
-    step = max(_STRIPE_CELLS // len(columns), 1)
-    for start in range(0, len(values), step):
-        part = backend.put(values[start : start + step][:, columns])
-        if not on_device(part):
-            extremes = np.fmin.reduce(part), np.fmax.reduce(part)
-        else:
-            filled = (backend.xp.where(part == part, part, end) for end in (np.inf, -np.inf))
-            extremes = backend.column_range(next(filled))[0], backend.column_range(next(filled))[1]
-        least, greatest = np.fmin(least, extremes[0]), np.fmax(greatest, extremes[1])
-    return np.where(least <= greatest, [least, greatest], 0.0)
-
-
 def _measured(
     values: Array, names: np.ndarray | None, title: str, encoding: Encoding | None
 ) -> Rows:
-    with using("cuda" if on_device(values) else "numpy", values, 0) as backend:
-        extremes = backend.column_range(values)
-        gaps = np.isnan(extremes[0])
-        if encoding and gaps.any():
-            extremes[:, gaps] = _range_between_gaps(backend, values, np.flatnonzero(gaps))
-    rows = Rows(values, names, extremes[0], extremes[1], title, gaps, encoding)
-    for j in np.flatnonzero(~np.isfinite(extremes).all(axis=0))[:1].tolist():
-        column = to_host(values[:, j])
-        i = int(np.argmax(np.isinf(column) if encoding else ~np.isfinite(column)))
-        fault = "NaN (a missing value)" if np.isnan(column[i]) else "infinity"
-        raise ValueError(f"{title} contains {fault} at row {i}, {rows.column(j)}.")
+    least, greatest, gaps, fault = measure(values, allow_gaps=encoding is not None)
+    rows = Rows(values, names, least, greatest, title, gaps, encoding)
+    if fault:
+        what = "NaN (a missing value)" if fault.is_gap else "infinity"
+        raise ValueError(
+            f"{title} contains {what} at row {fault.row}, {rows.column(fault.column)}."
+        )
     return rows
 
 
-def read_rows(X: Any, title: str = "X", columns: np.ndarray | None = None) -> Rows:
-    """Check a table of numbers. From a frame with names, take `columns` if given, in that order."""
+def _within_reach(X: Any, streamed: bool) -> Any:
+    """Leave rows in a file or on a cluster only for a caller that reads them block by block."""
+    if isinstance(X, Rows):
+        return X if streamed else X.at_hand()
+    if isinstance(X, Encoded):
+        return X._replace(values=_within_reach(X.values, streamed))
+    if is_collection(X):
+        return X.compute() if current_client() is None else X if streamed else refuse_cluster()
+    if streamed and MappedRows.suits(X):
+        return MappedRows(X)
+    return X if streamed else whole(X)
+
+
+def _named_numbers(X: Any, title: str, columns: np.ndarray | None) -> tuple[Array, Any]:
+    names = None
+    if isinstance(X, Encoded):
+        X, names = _encoded_numbers(X, title, columns)
+    elif is_collection(X):
+        frame = as_frame(X._meta)
+        names = None if frame is None else names_of(with_columns(frame, columns, title))
+        X = spread_numbers(X, lambda chunk: _named_numbers(chunk, title, columns)[0])
+    elif not on_device(X) and (frame := as_frame(X)) is not None:
+        frame = with_columns(frame, columns, title)
+        X, names = _from_frame(frame, title), names_of(frame)
+    return _numbers(X, title, names), names
+
+
+def read_rows(
+    X: Any, title: str = "X", columns: np.ndarray | None = None, *, streamed: bool = False
+) -> Rows:
+    """Check a table of numbers. From a frame with names, take `columns` if given, in that order.
+
+    With `streamed`, the values may be a Source.
+    """
+    X = _within_reach(X, streamed)
     if isinstance(X, Rows):
         if X.encoding is None:
             return X
         X = Encoded(X.values, X.encoding)
-    names = None
-    if isinstance(X, Encoded):
-        X, names = _encoded_numbers(X, title, columns)
-    elif not on_device(X) and (frame := as_frame(X)) is not None:
-        frame = with_columns(frame, columns, title)
-        X, names = _from_frame(frame, title), names_of(frame)
-    return _measured(_numbers(X, title, names), names, title, None)
+    return _measured(*_named_numbers(X, title, columns), title, None)
 
 
 def _encoded_numbers(table: Encoded, title: str, columns: np.ndarray | None) -> tuple[Any, Any]:
     values, names, kinds = table.values, table.encoding.names, table.encoding.kinds
     if names is not None and columns is not None and list(names) != list(columns):
         order = np.array(positions(list(names), list(columns), title))
-        values, names, kinds = values[:, order], columns, kinds[order]
+        values, names, kinds = whole(values)[:, order], columns, kinds[order]
     if len(text := np.flatnonzero(kinds != NUMERIC)):
         raise _refuse_text(title, (text if names is None else names[text]).tolist())
     return values, names
@@ -150,8 +166,12 @@ def read_table(
     *,
     nominal: Any = None,
     grow: bool = False,
+    streamed: bool = False,
 ) -> Rows:
     """Check and `encode` a table that may have text and gaps. A fresh encoding gets its ranges."""
+    X = _within_reach(X, streamed)
+    if is_collection(X):
+        X = spread_table(X, encoding, nominal, title)
     if isinstance(X, Rows):
         if X.encoding and encoding in (None, X.encoding):
             return X

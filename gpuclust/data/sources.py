@@ -62,6 +62,11 @@ class Source(ABC):
     def _take(self, indices: np.ndarray) -> np.ndarray: ...
 
 
+def whole(values: Array) -> Array:
+    """Return all rows as one array: a file's are mapped, and a cluster's are refused."""
+    return np.ascontiguousarray(values, values.dtype) if isinstance(values, Source) else values
+
+
 def scan(
     values: Array, function: Callable[[int, Array], Result], first_row: int = 0
 ) -> list[Result]:
@@ -115,6 +120,12 @@ class MappedRows(Source):
     def __init__(self, mapped: np.ndarray) -> None:
         self._mapped, self.shape = mapped, (mapped.shape[0], mapped.shape[1])
         self.dtype = narrowest_exact_type(mapped.dtype)
+
+    @staticmethod
+    def suits(X: Any) -> bool:
+        if not (isinstance(X, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
+            return False
+        return not X.flags.c_contiguous or X.dtype != narrowest_exact_type(X.dtype)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self._mapped, dtype, copy=copy)

@@ -61,9 +61,11 @@ def _encode_integers(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     least = y.min()
     if int(y.max()) - int(least) > min(len(y), np.iinfo(y.dtype).max):
         return np.unique(y, return_inverse=True)
-    offsets = (y - least).astype(np.intp, copy=False)
-    present = np.bincount(offsets) > 0
-    return np.flatnonzero(present).astype(y.dtype) + least, (np.cumsum(present) - 1)[offsets]
+    offsets, present = y - least, np.zeros(int(y.max()) - int(least) + 1, bool)
+    present[offsets] = True
+    return np.flatnonzero(present).astype(y.dtype) + least, (
+        np.cumsum(present, dtype=np.int32) - 1
+    )[offsets]
 
 
 def encode_classes(
@@ -89,7 +91,7 @@ def encode_classes(
         gaps = (classes != classes)[codes]
     if gaps.any():
         raise ValueError(f"{title} has a missing label (NaN or None) at row {np.argmax(gaps)}.")
-    return classes, codes.astype(np.int32)
+    return classes, codes.astype(np.int32, copy=False)
 
 
 def read_numbers(values: Any, n_rows: int, title: str) -> np.ndarray:

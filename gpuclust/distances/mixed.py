@@ -18,11 +18,15 @@ def is_mixed(metric: Any) -> bool:
     return isinstance(metric, str) and metric == "mixed"
 
 
-def read_points(X: Any, metric: Any, params: Mapping[str, Any] | None, title: str = "X") -> Rows:
+def read_points(
+    X: Any, metric: Any, params: Mapping[str, Any] | None, title: str = "X", streamed: bool = False
+) -> Rows:
     """Check rows for a metric: any table for "mixed", and numbers without gaps for the others."""
     if is_mixed(metric):
-        return read_table(X, title, nominal=check_metric_params(params).get("nominal"))
-    return read_rows(X, title)
+        return read_table(
+            X, title, nominal=check_metric_params(params).get("nominal"), streamed=streamed
+        )
+    return read_rows(X, title, streamed=streamed)
 
 
 def _fitted_encoding(*tables: Any) -> Encoding | None:

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from gpuclust.backends import Array, Backend, Metric, using
 from gpuclust.backends.metric import fit_screen
 from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.data.parameters import check_metric_params
+from gpuclust.data.sources import scan
 from gpuclust.distances import catalogue, matrices, mixed
 from gpuclust.scheduler import Blocks, check_memory, cut
 
@@ -63,13 +66,17 @@ class Space:
         return points
 
 
-def _refuse_zero_rows(rows: Rows, weights: np.ndarray) -> None:
-    counted = rows.values if weights.all() else rows.values[:, np.flatnonzero(weights)]
+def _first_zero_row(weights: np.ndarray, first_row: int, values: Array) -> list[int]:
+    counted = values if weights.all() else values[:, np.flatnonzero(weights)]
     has_direction = counted.any(axis=1)
     if has_direction.all():
-        return
+        return []
     suspects = np.flatnonzero(~to_host(has_direction))  # CuPy takes float32 denormals for zero
-    for i in suspects[~to_host(counted[suspects]).any(axis=1)][:1]:
+    return (first_row + suspects[~to_host(counted[suspects]).any(axis=1)][:1]).tolist()
+
+
+def _refuse_zero_rows(rows: Rows, weights: np.ndarray) -> None:
+    for i in chain.from_iterable(scan(rows.values, partial(_first_zero_row, weights))):
         raise ValueError(
             f"Row {i} of {rows.title} is zero, so it has no direction for the cosine metric."
         )
@@ -116,7 +123,7 @@ def _vector_space(
         formula = formula._replace(triangle=float(not (X.gaps | Y.gaps).any()))
     for rows in (X,) if Y is X else (X, Y):
         if name != "mixed" and rows.encoding:
-            read_rows(rows, rows.title)  # refuses text and gaps
+            read_rows(rows, rows.title, streamed=True)  # refuses text and gaps
         if name == "cosine":
             _refuse_zero_rows(rows, weights)
         else:
@@ -146,6 +153,8 @@ def open_space(
     is_matrix = isinstance(metric, str) and metric == "precomputed"
     if Y is not None and not is_matrix and Y.shape[1] != X.shape[1]:
         raise ValueError(f"{X.title} has {X.shape[1]} columns, and {Y.title} has {Y.shape[1]}.")
+    if is_matrix or callable(metric):
+        X = X.at_hand()
     work = visits * X.shape[0] * (1 if is_matrix else X.shape[1])
     with using(backend, X.values, work) as chosen:
         if is_matrix and Y is None:

@@ -95,7 +95,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster X (n_samples, n_features); y is ignored."""
-        rows, tol = read_rows(X), check_number("tol", self.tol, 0)
+        rows, tol = read_rows(X, streamed=True), check_number("tol", self.tol, 0)
         weights = self._weights(rows, sample_weight)
         k, max_iter = self._checked_k(rows, weights), check_count("max_iter", self.max_iter)
         use_medians, given = self._uses_medians(), self._given_centres(self.init, rows)
@@ -135,7 +135,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the inertia of X, negated."""
-        rows = self._read_new_rows(X)
+        rows = self._read_new_rows(X, streamed=True)
         with self._space_to_centres(rows) as space:
             data = WeightedRows(space, self._weights(rows, sample_weight), resident=False)
             keys = partial(keys_to_nearest, space, space.embed(space.targets))

@@ -1,0 +1,61 @@
+"""Each column's least and greatest value, its gaps, and the first cell that is not allowed."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend, using
+from gpuclust.backends.arrays import on_device, to_host
+from gpuclust.data.sources import scan
+
+_STRIPE_CELLS = 2**22  # of columns with gaps, copied at once
+
+
+class Fault(NamedTuple):
+    column: int
+    row: int
+    is_gap: bool
+
+
+class Ranges(NamedTuple):
+    least: np.ndarray
+    greatest: np.ndarray
+    gaps: np.ndarray
+    fault: Fault | None
+
+
+def _between_gaps(backend: Backend, values: Array, columns: np.ndarray) -> list[np.ndarray]:
+    """A column of gaps alone runs from infinity down to its negative."""
+    least, greatest = np.full(len(columns), np.inf), np.full(len(columns), -np.inf)
+    step = max(_STRIPE_CELLS // len(columns), 1)
+    for start in range(0, len(values), step):
+        part = backend.put(values[start : start + step][:, columns])
+        if not on_device(part):
+            extremes = np.fmin.reduce(part), np.fmax.reduce(part)
+        else:
+            filled = (backend.xp.where(part == part, part, end) for end in (np.inf, -np.inf))
+            extremes = backend.column_range(next(filled))[0], backend.column_range(next(filled))[1]
+        least, greatest = np.fmin(least, extremes[0]), np.fmax(greatest, extremes[1])
+    return [least, greatest]
+
+
+def _of_run(allow_gaps: bool, first_row: int, values: Array) -> Ranges:
+    with using("cuda" if on_device(values) else "numpy", values, 0) as backend:
+        least, greatest = extremes = backend.column_range(values)
+        gaps, fault = np.isnan(least), None
+        if allow_gaps and gaps.any():
+            extremes[:, gaps] = _between_gaps(backend, values, np.flatnonzero(gaps))
+    for j in np.flatnonzero(~((least > -np.inf) & (greatest < np.inf)))[:1].tolist():
+        column = to_host(values[:, j])
+        i = int(np.argmax(np.isinf(column) if allow_gaps else ~np.isfinite(column)))
+        fault = Fault(j, first_row + i, bool(np.isnan(column[i])))
+    return Ranges(least, greatest, gaps, fault)
+
+
+def measure(values: Array, allow_gaps: bool) -> Ranges:
+    """Gaps are left out of the ranges, and a column of nothing else runs from 0 to 0."""
+    leasts, greatests, gaps, faults = zip(*scan(values, partial(_of_run, allow_gaps)), strict=True)
+    least, greatest = np.min(leasts, axis=0), np.max(greatests, axis=0)
+    least, greatest = np.where(least <= greatest, [least, greatest], 0.0)
+    return Ranges(least, greatest, np.any(gaps, axis=0), min(filter(None, faults), default=None))

@@ -1,0 +1,37 @@
+"""Fits that must give the same bits wherever their rows are, and however often they stop."""
+
+import numpy as np
+from numpy.testing import assert_equal
+from sklearn.base import clone
+
+import gpuclust as gc
+from tests.samples import blobs
+
+X, Y = blobs(6000)
+X = X.astype(np.float32)
+WEIGHTS = np.random.default_rng(0).random(len(X))
+MODELS = {
+    "kmeans": gc.KMeans(7, tol=0, max_iter=12),
+    "kmeans, cosine, restarts": gc.KMeans(4, metric="cosine", init="random", n_init=2, max_iter=5),
+    "clever": gc.CLEVER(max_clusters=8, effort=0.004),
+}
+
+
+def search_a_sample(monkeypatch):
+    """Make CLEVER end with passes over all rows, as it does on large data."""
+    from gpuclust.supervised import clever, schedule
+
+    small = {"sample_size": 200, "full_passes": 3, "batch": 40}
+    monkeypatch.setattr(clever, "plan", lambda *shape: schedule.plan(*shape)._replace(**small))
+
+
+def fresh(name, **params):
+    model = clone(MODELS[name]).set_params(**params)
+    return model.set_params(random_state=5) if "random_state" in model.get_params() else model
+
+
+def assert_same_fit(model, other):
+    names = [n for n in vars(other) if n[-1] == "_" and n not in ("backend_", "encoding_", "tree_")]
+    assert "labels_" in names
+    for name in names:
+        assert_equal(np.asarray(getattr(model, name)), np.asarray(getattr(other, name)), name)
