@@ -1,7 +1,8 @@
 """Gathers the rows of one class into groups that each have one peak of density.
 
 Near neighbours are linked. In each round, groups that are each other's most densely linked
-neighbour join, unless both are large and something really lies between them.
+neighbour join, unless both are large and something really lies between them. Whenever the
+number of groups has halved, their borders settle, so that no group comes to straddle a gap.
 """
 
 import numpy as np
@@ -13,7 +14,8 @@ from gpuclust.applications.subclasses.votes import commonest, members_of
 
 _NEIGHBOURS = 15
 _REACH = 1.5**2  # a link's square, at most, over that of its target's furthest neighbour
-_VOTES = 10
+_VOTES = 5
+_FIRST_SIZE = 10  # the mean size at which groups first settle
 
 
 def _links(ruler: Ruler, count: int) -> sparse.csr_array:
@@ -52,20 +54,19 @@ def _settle(links: sparse.coo_array, groups: np.ndarray) -> np.ndarray:
     return groups
 
 
-def gather(ruler: Ruler, min_size: int) -> np.ndarray:
-    """Return the group, named by some row, of each of the ruler's rows, which are shuffled."""
-    n = ruler.n_rows
-    if n == 1:
-        return np.zeros(1, np.int64)
-    links = _links(ruler, min(_NEIGHBOURS, min_size, n - 1))
-    groups, contacts, degrees = np.arange(n), sparse.triu(links).tocoo(), links.sum(axis=1)
+def _join(
+    ruler: Ruler, links: sparse.csr_array, groups: np.ndarray, min_size: int, most: int
+) -> tuple[np.ndarray, bool]:
+    """Join groups until at `most` are left; also return whether none could join any more."""
+    n, count, degrees = len(groups), len(np.unique(groups)), links.sum(axis=1)
+    contacts = _contacts(sparse.triu(links).tocoo(), groups)
     apart = np.empty((0, 2), np.int64)  # holds until either of the two groups changes
-    while True:
+    while count > most:
         pairs = np.column_stack(contacts.coords)
-        strengths = contacts.data / np.bincount(groups, degrees)[pairs].prod(axis=1)
+        strengths = contacts.data / np.sqrt(np.bincount(groups, degrees)[pairs].prod(axis=1))
         is_open = ~np.isin(pairs @ [n, 1], apart @ [n, 1])
         if not is_open.any():
-            return _settle(links.tocoo(), groups)
+            return groups, True
         pairs = _mutually_best(pairs[is_open], strengths[is_open])
         joins = np.bincount(groups)[pairs].min(axis=1) < min_size
         if not joins.all():
@@ -77,4 +78,19 @@ def gather(ruler: Ruler, min_size: int) -> np.ndarray:
         apart = np.vstack([apart[~np.isin(apart, pairs[joins]).any(axis=1)], pairs[~joins]])
         renamed = np.arange(n)
         renamed[pairs[joins, 1]] = pairs[joins, 0]
-        groups, contacts = renamed[groups], _contacts(contacts, renamed)
+        groups, contacts, count = renamed[groups], _contacts(contacts, renamed), count - joins.sum()
+    return groups, False
+
+
+def gather(ruler: Ruler, min_size: int) -> np.ndarray:
+    """Return a group, numbered below their count, for each of the ruler's shuffled rows."""
+    n = ruler.n_rows
+    groups, most, is_done = np.arange(n), n // _FIRST_SIZE, False
+    if n == 1:
+        return groups
+    links = _links(ruler, min(_NEIGHBOURS, min_size, n - 1))
+    while not is_done:
+        groups, is_done = _join(ruler, links, groups, min_size, most)
+        groups = _settle(links.tocoo(), groups)
+        most = len(np.unique(groups)) // 2
+    return groups
