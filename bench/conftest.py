@@ -2,14 +2,13 @@
 
 import importlib
 import time
-from collections import defaultdict
 
 import pytest
 
 from bench import records
+from bench.races import OURS, races_of
 from bench.targets import TARGETS
 
-OURS = "gpuclust"
 _MOST_ROUNDS = 5
 _ENTRY = pytest.StashKey[dict]()
 _entries = []
@@ -91,16 +90,13 @@ def report(entry):
 
 
 def pytest_terminal_summary(terminalreporter):
-    write, works = terminalreporter.write_line, defaultdict(dict)
-    for timing in (timing for entry in _entries for timing in entry["times"]):
-        works[timing["work"]][timing["tool"]] = timing["seconds"], timing["quality"]
+    write = terminalreporter.write_line
     terminalreporter.section("each tool's best time ÷ ours")
-    for work, tools in works.items():
-        write(work)
-        ours = tools.get(OURS, (None,))[0]
-        for tool, (seconds, quality) in tools.items():
+    for each in races_of(_entries):
+        write(f"{each.work}   {each.verdict}")
+        for tool, seconds in each.seconds.items():
             shown = f"{seconds:.3g} s" if seconds else ""
-            ratio = f"{seconds / ours:,.2f}×" if seconds and ours else ""
-            write(f"    {tool:24}{shown:>12}{ratio:>10}   {quality}")
+            ratio = f"{each.ratios[tool]:,.2f}×" if tool != OURS and tool in each.ratios else ""
+            write(f"    {tool:24}{shown:>12}{ratio:>10}   {each.qualities[tool]}")
     for line in (line for entry in _entries for line in entry["figures"]):
         write(line)

@@ -9,6 +9,7 @@ from bench.conftest import OURS
 
 COUNT = 7
 CHECKED_ROWS = 500
+TARGETS = {(50_000, 32): "nearest-wide", (10_000, 256): 2}
 
 
 def _like_scikit_learn(module, X):
@@ -26,7 +27,7 @@ TOOLS = {
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-@pytest.mark.parametrize("shape", [(50_000, 32), (10_000, 256)], ids=str)
+@pytest.mark.parametrize("shape", TARGETS, ids=str)
 def test_nearest(race, shape, tool):
     X, (module, search) = datasets.noise(*shape), TOOLS[tool]
 
@@ -37,4 +38,4 @@ def test_nearest(race, shape, tool):
         return f"{wrong} of {CHECKED_ROWS} checked rows wrong"
 
     work = f"{COUNT} nearest: noise {shape[0]:,} × {shape[1]}"
-    race(work, tool, module, lambda m: lambda: search(m, X), judge)
+    race(work, tool, module, lambda m: lambda: search(m, X), judge, target=TARGETS[shape])
