@@ -15,7 +15,7 @@ def main():
     parser = argparse.ArgumentParser(
         "python -m bench",
         description=__doc__,
-        epilog="Other arguments go to pytest: `bench/test_kmeans.py -k gpuclust` reruns only those.",
+        epilog="Other arguments go to pytest: `bench/test_kmeans.py -k gpuclust` runs those.",
     )
     parser.add_argument("--page", action="store_true", help="only write the page")
     options, chosen = parser.parse_known_args()
