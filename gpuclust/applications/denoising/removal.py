@@ -1,0 +1,170 @@
+"""From an image to its mended copy."""
+
+import warnings
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.applications.denoising import detection
+from gpuclust.applications.denoising.detection import Colour
+from gpuclust.applications.denoising.mending import mend
+from gpuclust.backends import Array, using
+from gpuclust.backends.arrays import on_device, to_device
+from gpuclust.data import to_host
+from gpuclust.data.parameters import check_count, check_share
+
+_NOTABLE_DENSITY = 0.002
+_HOPELESS_DENSITY = 0.98
+_GLANCED_LINES = 256
+
+
+class Repair(NamedTuple):
+    """With `per_channel`, the figures are the mean density and the largest size of the channels."""
+
+    image: np.ndarray
+    corrupt: np.ndarray  # bool (height, width)
+    density: float
+    max_size: int
+    backend: str
+
+
+class _Rules(NamedTuple):
+    density: float | None
+    max_size: int | None
+    clinging: bool
+
+
+def _read_image(image: Any) -> np.ndarray:
+    """Return a copy (height, width, channels) on the host."""
+    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
+        raise ValueError(f"The image has the mode {image.mode}; convert it to L or RGB first.")
+    array = to_host(image)
+    if array.dtype.kind != "u" or array.itemsize > 2:
+        raise ValueError(
+            f"image must hold uint8 or uint16; got {array.dtype}. For values from 0 to 1, "
+            "pass numpy.rint(65535 * image).astype('uint16')."
+        )
+    if array.ndim not in (2, 3) or not array.size or (array.ndim == 3 and array.shape[2] > 4):
+        raise ValueError(
+            "image must have the shape (height, width) or (height, width, 1 to 4 channels); "
+            f"got {array.shape}."
+        )
+    return np.atleast_3d(array).astype(array.dtype.newbyteorder("="), order="C")
+
+
+def _extremes(pixels: np.ndarray, white: int) -> tuple[np.ndarray, np.ndarray]:
+    channels = np.moveaxis(pixels, 2, 0)  # NumPy is slow along a short last axis
+    return reduce(np.maximum, channels) == 0, reduce(np.minimum, channels) == white
+
+
+def _find_noise(pixels: np.ndarray, white: int, rules: _Rules) -> tuple[np.ndarray, float, int]:
+    masks, density = _extremes(pixels, white), rules.density
+    densities = detection.estimate_densities(*masks) if density is None else (density / 2,) * 2
+    colours = list(map(Colour, masks, densities))
+    corrupt, sizes = np.zeros(pixels.shape[:2], bool), []
+    for colour, other in (colours, colours[::-1]):
+        size = rules.max_size
+        sizes.append(detection.chance_size(colour.density, corrupt.size) if size is None else size)
+        if sizes[-1]:
+            corrupt |= detection.in_small_clusters(colour.mask, sizes[-1])
+        if rules.clinging and colour.density:
+            corrupt |= detection.clinging(colour, other)
+    if corrupt.all() or (density is None and sum(densities) > _HOPELESS_DENSITY):
+        warnings.warn(
+            "The image cannot be told from pure noise, and is left as it is. If it is a halftone "
+            "or a fine pattern, give the noise's `density`, or a lower `max_size`.",
+            stacklevel=4,
+        )
+        corrupt[:] = False
+    return corrupt, sum(densities), max(sizes)
+
+
+def _warn_of_channel_noise(pixels: np.ndarray, white: int, density: float) -> None:
+    """Noise that struck each channel apart leaves coloured specks, which are never touched."""
+    part = pixels[max(0, (len(pixels) - _GLANCED_LINES) // 2) :][:_GLANCED_LINES]
+    apart = min(
+        sum(detection.estimate_densities(*_extremes(part[..., [c]], white))) for c in range(3)
+    )
+    whole = max(density, sum(detection.estimate_densities(*_extremes(part, white))))
+    if apart > 1.2 * whole + _NOTABLE_DENSITY + 30 / part[..., 0].size:
+        warnings.warn(
+            f"About {apart:.1%} of each channel looks like noise, in pixels that are neither black "
+            "nor white. To mend those too, set `per_channel`.",
+            stacklevel=4,
+        )
+
+
+def repair(
+    image: Any,
+    max_size: int | None = None,
+    density: float | None = None,
+    clinging: bool = True,
+    per_channel: bool = False,
+    white: int | None = None,
+    backend: str = "auto",
+) -> Repair:
+    """Do as `remove_salt_and_pepper`, and say what was found."""
+    rules = _Rules(
+        None if density is None else check_share("density", density),
+        None if max_size is None else check_count("max_size", max_size, 0),
+        clinging,
+    )
+    pixels = _read_image(image)
+    white = int(np.iinfo(pixels.dtype).max) if white is None else check_count("white", white)
+    colours = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]  # the rest is opacity
+    planes = np.split(colours, colours.shape[2], axis=2) if per_channel else [colours]
+    findings = [_find_noise(plane, white, rules) for plane in planes]
+    masks, densities, sizes = zip(*findings, strict=True)
+    if planes[0].shape[2] == 3:
+        _warn_of_channel_noise(colours, white, densities[0])
+    with using(backend, image, 1000 * pixels.size) as chosen:
+        for plane, mask in zip(planes, masks, strict=True):
+            plane[...] = mend(plane, mask, chosen)
+    result = pixels if np.ndim(image) == 3 else pixels[..., 0]
+    corrupt = reduce(np.logical_or, masks)
+    return Repair(result, corrupt, float(np.mean(densities)), max(sizes), chosen.name)
+
+
+def remove_salt_and_pepper(
+    image: Any,
+    max_size: int | None = None,
+    *,
+    density: float | None = None,
+    clinging: bool = True,
+    per_channel: bool = False,
+    white: int | None = None,
+    return_mask: bool = False,
+    backend: str = "auto",
+) -> Array | tuple[Array, Array]:
+    """Return a copy of an image in which specks of pure black and white are mended.
+
+    Large black and white areas stay, and no pixel of any other colour is changed.
+
+    Parameters
+    ----------
+    image : uint8 or uint16 array (height, width) or (height, width, channels)
+        Grey or colour. The last of 2 or 4 channels is opacity, and is left alone.
+    max_size : int or None
+        Clusters of black or of white with at most so many pixels are noise. By default, the
+        largest that the noise makes by chance.
+    density : float or None
+        The share of the pixels that noise struck, half with each colour. By default, each
+        colour's density is estimated.
+    clinging : bool
+        Also mend noise that touches a true black or white area.
+    per_channel : bool
+        Treat each channel as a grey image, for noise that struck the channels apart.
+    white : int or None
+        The value of white, such as 4095 for 12 bits; by default the type's largest.
+    return_mask : bool
+        Also return which pixels (height, width) were found corrupt.
+    backend : "auto", "cuda" or "numpy"
+        Where to mend. Clusters are found on the host.
+    """
+    found = repair(image, max_size, density, clinging, per_channel, white, backend)
+    results = found.image, found.corrupt
+    if on_device(image):
+        with to_device(image).device:
+            results = to_device(found.image), to_device(found.corrupt)
+    return results if return_mask else results[0]

@@ -1,0 +1,112 @@
+"""What the editors share: a verdict on each row, and handing back the rows that stay."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.utils import Tags
+
+from gpuclust.applications.labels import read_classes
+from gpuclust.backends import select
+from gpuclust.backends.arrays import on_device, to_device
+from gpuclust.base import Estimator
+from gpuclust.data import Rows, listing, to_host
+from gpuclust.distances import nearest
+from gpuclust.distances.index import visits
+
+
+class Verdict(NamedTuple):
+    """What an editor found, for each row and on the host."""
+
+    kept: np.ndarray  # bool
+    suggested: np.ndarray  # the code of the class that the evidence points to
+    confidences: np.ndarray  # that class's share of the evidence
+    backend: str
+
+
+def take(data: Any, indices: np.ndarray) -> Any:
+    """Return some rows of an array, a frame, a series or a list, as the same kind of thing."""
+    if on_device(data):
+        with to_device(data).device:
+            return to_device(data)[to_device(indices)]
+    if isinstance(data, list | tuple):
+        return [data[i] for i in indices]
+    table = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(table, nw.DataFrame | nw.Series):
+        return table[indices].to_native()
+    return np.asarray(data)[indices]
+
+
+class Editor(Estimator, ABC):
+    """A sampler in the sense of imbalanced-learn: a pipeline applies it while fitting only."""
+
+    metric: Any
+    metric_params: Mapping[str, Any] | None
+    backend: str
+    verbose: bool
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Decide which rows of X (n_samples, n_features), with the classes y, to keep."""
+        self._fit(X, y)
+        return self
+
+    def _fit(self, X: Any, y: Any) -> np.ndarray:
+        """Fit, and return for each kept row a row of the class that it is to have."""
+        rows = self._read_rows(X)
+        classes, codes = read_classes(self, y, rows.shape[0])
+        verdict = self._judge(rows, codes)
+        self.classes_, self.backend_ = classes, verdict.backend
+        self.sample_indices_ = np.flatnonzero(verdict.kept)
+        self.removed_indices_ = np.flatnonzero(~verdict.kept)
+        self.suggested_classes_, self.confidences_ = classes[verdict.suggested], verdict.confidences
+        self._note_columns(rows)
+        kept_codes = verdict.suggested[verdict.kept]
+        self._warn_of_empty_classes(kept_codes)
+        examples = np.empty(len(classes), np.intp)
+        examples[codes] = np.arange(len(codes))
+        is_own = kept_codes == codes[verdict.kept]
+        return np.where(is_own, self.sample_indices_, examples[kept_codes])
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the kept rows and their classes, in order and in the types of X and y.
+
+        Of a precomputed matrix, the kept rows and columns are returned.
+        """
+        label_sources, kept = self._fit(X, y), self.sample_indices_
+        if self._is_precomputed:
+            X = take(X.T if on_device(X) else to_host(X).T, kept).T
+        return take(X, kept), take(y, label_sources)
+
+    @abstractmethod
+    def _judge(self, rows: Rows, codes: np.ndarray) -> Verdict: ...
+
+    def _neighbours(self, rows: Rows, count: int) -> tuple[np.ndarray, str]:
+        """Return each row's nearest other rows, on the host, and the backend that found them."""
+        n, d = rows.shape
+        backend = select(self.backend, rows.values, n * d * visits(n, d, n)).name
+        found = nearest(rows, n_neighbors=count, **self._measure | {"backend": backend})[1]
+        return to_host(found), backend
+
+    def _warn_of_empty_classes(self, kept_codes: np.ndarray) -> None:
+        emptied = self.classes_[np.bincount(kept_codes, minlength=len(self.classes_)) == 0]
+        if len(emptied):
+            message = f"{type(self).__name__} left no row of class {listing(emptied.tolist())}."
+            warnings.warn(message, stacklevel=4)
+
+    @property
+    def _measure(self) -> dict[str, Any]:
+        names = ("metric", "metric_params", "backend", "verbose")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
+        return tags

@@ -1,0 +1,83 @@
+"""Representative editing: of each of CLEVER's clusters, one row stays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gpuclust.applications.editing.editor import Editor, Verdict
+from gpuclust.data import Rows, to_host
+from gpuclust.supervised import CLEVER
+
+_ROWS_PER_CLUSTER = 20
+_MOST_CLUSTERS = 1024
+
+
+class RepresentativeEditing(Editor):
+    """Keeps only CLEVER's representatives, each with the majority class of its cluster.
+
+    Parameters
+    ----------
+    beta : float
+        How much large clusters are preferred; a higher value keeps fewer rows.
+    max_clusters : int or "auto"
+        The most rows to keep; "auto" is 5% of them, at most 1024 and at least two for each class.
+    effort : float
+        Scales the length of the search.
+    metric : str or function
+        The distance between rows.
+    metric_params : dict or None
+        The Minkowski power `p` and the feature weights `w`.
+    random_state : int, RandomState, Generator or None
+        The seed.
+    backend : "auto", "cuda" or "numpy"
+        Where to run.
+    verbose : bool
+        Show progress bars.
+
+    Attributes
+    ----------
+    sample_indices_, removed_indices_ : ascending arrays
+    suggested_classes_, confidences_ : arrays (n_samples,)
+        The majority class and the purity of each row's cluster.
+    representatives_ : array (n_samples,)
+        The kept row that stands for each row.
+    classes_ : array (n_classes,)
+    backend_ : str
+    """
+
+    def __init__(
+        self,
+        beta: float = 1.01,
+        *,
+        max_clusters: int | str = "auto",
+        effort: float = 1.0,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+        backend: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.beta = beta
+        self.max_clusters = max_clusters
+        self.effort = effort
+        self.metric = metric
+        self.metric_params = metric_params
+        self.random_state = random_state
+        self.backend = backend
+        self.verbose = verbose
+
+    def _judge(self, rows: Rows, codes: np.ndarray) -> Verdict:
+        usual = max(2 * (codes.max() + 1), min(len(codes) // _ROWS_PER_CLUSTER, _MOST_CLUSTERS))
+        model = CLEVER(
+            beta=self.beta,
+            max_clusters=usual if self.max_clusters == "auto" else self.max_clusters,
+            effort=self.effort,
+            random_state=self.random_state,
+            **self._measure,
+        ).fit(rows, codes)
+        labels, kept = to_host(model.labels_), np.zeros(len(codes), bool)
+        kept[model.representative_indices_] = True
+        self.representatives_ = model.representative_indices_[labels]
+        majorities, purities = model.cluster_classes_[labels], model.cluster_purities_[labels]
+        return Verdict(kept, majorities, purities, model.backend_)

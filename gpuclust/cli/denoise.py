@@ -1,0 +1,80 @@
+"""`gpuclust denoise`: an image without its salt-and-pepper noise."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Option
+
+from gpuclust.applications.denoising import Repair, repair
+from gpuclust.cli.options import Backend
+from gpuclust.cli.parameters import speaking_in_flags
+from gpuclust.cli.terminal import console, printable
+from gpuclust.files.images import Picture, image_format, read_image, write_image
+from gpuclust.files.output import check_destination, whole_file
+
+
+def _findings(found: Repair, seconds: float) -> list[str]:
+    (height, width), corrupt = found.corrupt.shape, found.corrupt
+    return [
+        f"Noise density {found.density:.1%}; black or white clusters of up to "
+        f"{found.max_size:,} pixels count as noise",
+        f"Mended {np.count_nonzero(corrupt):,} of {width:,} × {height:,} pixels "
+        f"({corrupt.mean():.1%}) in {seconds:.2f} s (backend {found.backend})",
+    ]
+
+
+def denoise(
+    image: Annotated[Path, Argument(metavar="INPUT", help="An image, grey or colour, or NPY.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The mended image: .png, .tif, .bmp, .pgm, .ppm, .npy.")
+    ],
+    mask: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write an image of the corrupt pixels.")
+    ] = None,
+    max_size: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="The largest cluster that is noise; by default what chance makes."
+        ),
+    ] = None,
+    density: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The share of noisy pixels, 0 to 1; by default estimated."),
+    ] = None,
+    clinging: Annotated[
+        bool, Option(help="Also mend noise that touches a true black or white area.")
+    ] = True,
+    per_channel: Annotated[
+        bool, Option("--per-channel", help="For noise that struck the colour channels apart.")
+    ] = False,
+    white: Annotated[
+        int | None, Option(metavar="VALUE", help="The value of white, such as 4095 for 12 bits.")
+    ] = None,
+    backend: Annotated[Backend, Option(help="Where to compute.")] = Backend.auto,
+    force: Annotated[bool, Option("--force", help="Replace earlier results.")] = False,
+) -> None:
+    paths = [out, mask] if mask else [out]
+    if mask and mask.resolve() == out.resolve():
+        raise ValueError("--mask and --out must be different files.")
+    for path in paths:
+        check_destination(path, [image], force)
+    pixels, metadata = read_image(image)
+    formats = list(map(image_format, paths, (pixels, np.empty((1, 1), np.uint8))))
+    start = time.perf_counter()
+    with speaking_in_flags(["max_size", "density", "per_channel", "white", "backend"]):
+        found = repair(pixels, max_size, density, clinging, per_channel, white, backend.value)
+    lines = _findings(found, time.perf_counter() - start)
+    pictures = Picture(found.image, metadata), Picture(255 * found.corrupt.view(np.uint8), {})
+    with ExitStack() as stack:
+        for path, picture, file_format in zip(paths, pictures, formats, strict=False):
+            write_image(stack.enter_context(whole_file(path)), picture, file_format)
+    for line in (*lines, f"Wrote {' and '.join(map(str, paths))}"):
+        console().print(printable(line))
+
+
+def denoise_command() -> Callable[..., None]:
+    return denoise
