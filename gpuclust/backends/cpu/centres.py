@@ -1,5 +1,57 @@
 """The primitives of `families.centres` on the CPU."""
 
+from collections import defaultdict
+
+import numpy as np
+
+from gpuclust.backends.cpu import fuzzy, swaps
+from gpuclust.backends.cpu.threads import spread
+from gpuclust.backends.cpu.tiles import prepare_targets
+from gpuclust.backends.families.centres import Ranks, Shares
+from gpuclust.backends.jit import frozen
+from gpuclust.backends.metric import Metric
+from gpuclust.backends.protocol import TILE
+
+
+def _fuzzy_work(centres: np.ndarray) -> int:
+    return 16 * len(centres) * (centres.shape[1] + 8)
+
 
 class CpuCentres:
-    pass
+    def swap_savings(
+        self, rows: np.ndarray, ranks: Ranks, candidates: np.ndarray, metric: Metric
+    ) -> np.ndarray:
+        (m, d), rows, candidates = candidates.shape, frozen(rows), frozen(candidates)
+        shape = (-(-m // TILE), ranks.k + 1, TILE)
+        tables: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(shape, np.int64))
+
+        def task(worker: int, start: int, stop: int) -> None:
+            targets = prepare_targets(rows[start:stop], metric.screen)
+            labels, near, far, limits = (column[start:stop] for column in ranks[:4])
+            own = Ranks(labels, near, far, limits, ranks.scale, ranks.k)
+            swaps.add_savings(swaps.Job(targets, own, candidates, metric, tables[worker]))
+
+        spread(task, len(rows), 2 * (m + TILE) * (d + 4))
+        total, *others = tables.values()
+        return sum(others, total).transpose(0, 2, 1).reshape(-1, ranks.k + 1)[:m]
+
+    def memberships(
+        self, rows: np.ndarray, centres: np.ndarray, metric: Metric, m: float
+    ) -> np.ndarray:
+        scene = fuzzy.Scene(frozen(rows), frozen(centres), metric, m)
+        out, work = np.empty((len(rows), len(centres))), _fuzzy_work(centres)
+        spread(lambda _, a, b: fuzzy.store_memberships(scene, out, a, b), len(rows), work, TILE)
+        return out
+
+    def fuzzy_sums(
+        self, rows: np.ndarray, centres: np.ndarray, metric: Metric, m: float, shares: Shares
+    ) -> np.ndarray:
+        (k, d), scene = centres.shape, fuzzy.Scene(frozen(rows), frozen(centres), metric, m)
+        sums: dict[int, np.ndarray] = defaultdict(lambda: np.zeros((k, 2, d + 1), np.int64))
+
+        def task(worker: int, start: int, stop: int) -> None:
+            fuzzy.add_weighted(scene, shares, sums[worker], start, stop)
+
+        spread(task, len(rows), _fuzzy_work(centres), TILE)
+        total, *others = sums.values()
+        return sum(others, total)

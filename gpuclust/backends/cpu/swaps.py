@@ -1,0 +1,72 @@
+"""Scores swaps of medoids. Lanes are candidates, so no sum runs across the lanes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.cpu.keys import root, tile_keys
+from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, maximum, minimum, store
+from gpuclust.backends.cpu.tiles import (
+    RUN,
+    Targets,
+    Tiles,
+    aligned,
+    fill_scores,
+    load_tile,
+    new_tiles,
+    pick_run,
+)
+from gpuclust.backends.cpu.wholes import plus_whole, rounded
+from gpuclust.backends.families.centres import Ranks
+from gpuclust.backends.jit import compiled, inlined, subroutine
+from gpuclust.backends.metric import Metric
+from gpuclust.backends.protocol import TILE
+
+_ROW_RUN = 16 * RUN  # rows that meet every tile of candidates while they are in the cache
+
+
+class Job(NamedTuple):
+    rows: Targets
+    ranks: Ranks
+    candidates: np.ndarray
+    metric: Metric
+    savings: np.ndarray  # int64 (n_tiles, k + 1, TILE)
+
+
+@inlined
+def _add_row(job: Job, tiles: Tiles, tile: int, i: int) -> None:
+    ranks, savings = job.ranks, job.savings
+    keys = tile_keys(job.metric, tiles.exact, tile, job.rows.exact, i, tiles.spare)
+    if not bits(keys < at(ranks.limits, i)):
+        return
+    near, far = at(ranks.near, i), at(ranks.far, i)
+    costs = rounded(minimum(root(keys, job.metric.root) * ranks.scale, far))
+    first = tile * (ranks.k + 1)
+    own, last = first + at(ranks.labels, i), first + ranks.k
+    store(savings, own, plus_whole(load(savings, own), far - maximum(costs, near)))
+    store(savings, last, plus_whole(load(savings, last), maximum(near - costs, 0.0)))
+
+
+@subroutine
+def _add_run(job: Job, tiles: Tiles, tile: int, first: int, stop: int, scores: np.ndarray) -> None:
+    screen = job.metric.screen
+    if screen.epsilon:
+        fill_scores(job.metric, tiles, tile, job.rows, first, stop, scores)
+    for i in range(first, stop):
+        # Rounding to float32 keeps order, so a score above the rounded limit is above the limit.
+        limit = at(job.ranks.limits, i) * screen.scale
+        if not screen.epsilon or bits(load(scores, i - first) > limit) != ALL_LANES:
+            _add_row(job, tiles, tile, i)
+
+
+@compiled
+def add_savings(job: Job) -> None:
+    n, n_tiles = len(job.rows.exact), len(job.savings)
+    tiles = new_tiles(job.candidates, n_tiles)
+    scores = aligned(np.int64(_ROW_RUN * TILE), np.float32)
+    for tile in range(n_tiles):
+        pick_run(tiles.picks, tile * TILE, len(job.candidates))
+        load_tile(job.candidates, job.metric.screen, tiles, tile)
+    for first in range(0, n, _ROW_RUN):
+        for tile in range(n_tiles):
+            _add_run(job, tiles, tile, first, min(first + _ROW_RUN, n), scores)

@@ -1,0 +1,123 @@
+"""The leader algorithm in batches, with the result of taking one row at a time.
+
+A row leads if no earlier leader is within the threshold. So only rows that the known leaders
+leave uncovered can lead, and among those a small table of distances settles which do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.backends.protocol import NONE
+from gpuclust.data import to_host
+from gpuclust.distances import Space, nearest_centres
+from gpuclust.distances.tables import key_table
+
+_CONTENDERS = 256  # uncovered rows that are compared with each other at once
+
+
+class Standing(NamedTuple):
+    """Each row's nearest leader so far, and its key."""
+
+    labels: Array
+    keys: Array
+
+
+class State(NamedTuple):
+    leaders: np.ndarray  # row numbers
+    points: Array  # those rows, embedded
+    labels: np.ndarray  # int32 (n,), filled in up to `next_row`
+    next_row: int = 0
+    done: bool = False
+
+
+def nearest_leaders(space: Space, rows: Array, leaders: Array) -> Standing:
+    labels = nearest_centres(space, rows, leaders)
+    return Standing(labels, space.backend.paired(rows, leaders, labels, space.metric))
+
+
+def within(space: Space, keys: Array, threshold: float) -> Array:
+    """Compare the distances that `pairwise_distances` would report."""
+    return space.finish(keys.copy()) <= threshold
+
+
+def _first_uncovered(covers: np.ndarray) -> np.ndarray:
+    """Return the contenders that no earlier winner covers; `covers[i, j]` says j covers i."""
+    masks = np.packbits(covers, axis=1, bitorder="little")
+    winners, taken = [], 0
+    for i, mask in enumerate(masks):
+        if not int.from_bytes(mask.tobytes(), "little") & taken:
+            winners.append(i)
+            taken |= 1 << i
+    return np.array(winners)
+
+
+class Leading:
+    """Labels start at `n_earlier`: `earlier` says how rows stand to the leaders before those."""
+
+    def __init__(
+        self, space: Space, threshold: float, size: int, n_earlier: int, earlier: Standing | None
+    ) -> None:
+        self.space, self.xp = space, space.backend.xp
+        self._threshold, self._size = threshold, size
+        self._n_earlier, self._earlier = n_earlier, earlier
+        self._blocks = space.blocks(0)
+
+    def start(self) -> State:
+        return State(np.empty(0, np.int64), None, np.empty(self._blocks.n_rows, np.int32))
+
+    def step(self, state: State) -> State:
+        """Take the next batch of rows."""
+        xp, start, n = self.xp, state.next_row, self._blocks.n_rows
+        span = slice(start, min(start + self._size, n))
+        rows, standing = self._blocks.take(np.arange(span.start, span.stop)), self._standing(span)
+        if len(state.leaders):
+            self._adopt(standing, nearest_leaders(self.space, rows, state.points), 0)
+        new = self._elect(rows, standing, len(state.leaders))
+        state.labels[span] = to_host(standing.labels)
+        if len(new):
+            points = xp.concatenate([state.points, rows[new]]) if len(state.leaders) else rows[new]
+            state = state._replace(leaders=np.append(state.leaders, start + new), points=points)
+        return state._replace(next_row=span.stop, done=span.stop == n)
+
+    def _standing(self, span: slice) -> Standing:
+        if self._earlier is not None:
+            return Standing(*(self.space.backend.put(part[span]).copy() for part in self._earlier))
+        size = span.stop - span.start
+        return Standing(self.xp.full(size, NONE, np.int32), self.xp.full(size, np.inf))
+
+    def _elect(self, rows: Array, standing: Standing, n_known: int) -> np.ndarray:
+        """Return a batch's new leaders, and bring `standing` up to date with them."""
+        space, elected, start = self.space, np.empty(0, np.int64), 0
+        while True:
+            uncovered = ~within(space, standing.keys[start:], self._threshold)
+            contenders = start + to_host(self.xp.flatnonzero(uncovered)[:_CONTENDERS])
+            if not len(contenders):
+                return elected
+            points = rows[contenders]
+            covers = within(space, key_table(space, points, points), self._threshold)
+            winners = contenders[_first_uncovered(to_host(covers))]
+            first, first_label = int(winners[0]), n_known + len(elected)
+            later = Standing(standing.labels[first:], standing.keys[first:])
+            self._adopt(later, self._nearest_before(rows[first:], winners - first), first_label)
+            elected, start = np.append(elected, winners), int(contenders[-1]) + 1
+
+    def _nearest_before(self, rows: Array, leaders: np.ndarray) -> Standing:
+        """Rank, for each row, those of the rows `leaders` (from 0 up) that do not come after it."""
+        space, xp, points = self.space, self.xp, rows[leaders]
+        (labels, keys), places = nearest_leaders(space, rows, points), space.backend.put(leaders)
+        early = xp.flatnonzero(places[labels] > xp.arange(len(rows)))
+        for start in range(0, len(early), 16 * _CONTENDERS):
+            picks = early[start : start + 16 * _CONTENDERS]
+            table = xp.where(places > picks[:, None], np.inf, key_table(space, rows[picks], points))
+            labels[picks], keys[picks] = table.argmin(axis=1).astype(np.int32), table.min(axis=1)
+        # A leader is its own, even where a matrix has rounding on its diagonal.
+        labels[places], keys[places] = xp.arange(len(leaders), dtype=np.int32), 0.0
+        return Standing(labels, keys)
+
+    def _adopt(self, standing: Standing, offer: Standing, first_label: int) -> None:
+        """Move rows to later leaders that are nearer; a tie stays with the earlier one."""
+        nearer, labels = offer.keys < standing.keys, offer.labels + (self._n_earlier + first_label)
+        standing.labels[...] = self.xp.where(nearer, labels, standing.labels)
+        self.xp.minimum(standing.keys, offer.keys, out=standing.keys)

@@ -1,0 +1,118 @@
+"""PAM's cost, and the swaps that lower it, scored as in FasterPAM: all k for one candidate at once.
+
+Swaps are ranked in integer costs, whose sums have no order. Only the true cost accepts them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.backends.families.centres import WHOLE_BITS, Ranks
+from gpuclust.data import to_host
+from gpuclust.data.fixed_point import exact_sum
+from gpuclust.distances import Space
+from gpuclust.scheduler import Block
+
+_ROW_BYTES = 128  # the ranks of two solutions, and the temporaries that make them
+_LEAST_GAIN = 1e-12  # of the cost; less is rounding
+
+
+class Solution(NamedTuple):
+    """Costs are distances before the metric's divisor, which changes no decision."""
+
+    medoids: np.ndarray  # row numbers, ascending
+    cost: float
+    labels: np.ndarray  # int32 (n,), on the host
+    ranks: dict[int, Ranks]  # by the block's first row
+    losses: np.ndarray  # int64 (k,): what removing each medoid would cost
+    scale: float
+
+
+class Offers(NamedTuple):
+    """The best swap of each candidate, and the best of each medoid."""
+
+    changes: np.ndarray  # float64 (m,): the least change in cost that each candidate offers
+    best_changes: np.ndarray  # float64 (k,)
+    best_rows: np.ndarray  # (k,)
+
+
+class Swaps:
+    def __init__(self, space: Space) -> None:
+        self.space, self.xp = space, space.backend.xp
+        self.blocks = space.blocks(_ROW_BYTES, resident=True)
+        self.n_rows = self.blocks.n_rows
+
+    def survey(self, medoids: np.ndarray) -> Solution:
+        """Find each row's two nearest medoids."""
+        space, xp, k = self.space, self.xp, len(medoids)
+        medoids = np.sort(medoids)
+        points = self.blocks.take(medoids)
+
+        def rank(block: Block) -> tuple[Array, Array, Array]:
+            keys, found = space.backend.nearest(block.rows, points, space.metric, min(k, 2), None)
+            limits = keys[:, 1].copy() if k > 1 else xp.full(len(keys), np.inf)
+            return found[:, 0].astype(np.int32), self._lengths(keys[:, 0].copy()), limits
+
+        labels, near, limits = zip(*self.blocks.map(rank), strict=True)
+        cost, far = exact_sum(xp, near), [self._lengths(keys) for keys in limits]
+        # A swap that leaves one row at more than the whole present cost cannot help.
+        cap = min(cost, max(float(part.max()) for part in far))
+        bits = min(WHOLE_BITS, 61 - self.n_rows.bit_length())
+        scale = 2.0 ** min(bits - math.frexp(cap)[1], 1000)
+        ranks, losses = {}, np.zeros(k, np.int64)
+        for block, own, *lengths, keys in zip(self.blocks, labels, near, far, limits, strict=True):
+            first, second = (xp.rint(xp.minimum(part, cap) * scale) for part in lengths)
+            ranks[block.span.start] = Ranks(own, first, second, keys, scale, k)
+            np.add.at(losses, to_host(own), to_host((second - first).astype(np.int64)))
+        return Solution(medoids, cost, to_host(self.blocks.join(list(labels))), ranks, losses, scale)
+
+    def offers(self, solution: Solution, candidates: np.ndarray) -> Offers:
+        """Score the swap of each candidate row with each medoid, over all rows."""
+        # Candidates of one cluster matter to the same rows, so they skip the rest together.
+        order = np.argsort(solution.labels[candidates], kind="stable")
+        backend, metric, points = self.space.backend, self.space.metric, candidates[order]
+        points = self.blocks.take(points)
+        savings = sum(
+            backend.swap_savings(block.rows, solution.ranks[block.span.start], points, metric)
+            for block in self.blocks
+        )
+        table = backend.put(solution.losses) - savings[:, :-1] - savings[:, -1:]
+        changes = np.empty(len(candidates))
+        changes[order] = to_host(table.min(axis=1)) / solution.scale
+        best = candidates[order][to_host(table.argmin(axis=0))]
+        return Offers(changes, to_host(table.min(axis=0)) / solution.scale, best)
+
+    def improve(self, solution: Solution, offers: Offers) -> Solution:
+        """Make the best swap, with as many others as leave it no worse; or return `solution`."""
+        least_gain = _LEAST_GAIN * solution.cost
+        slots = _unrelated(solution, offers, least_gain)
+        while len(slots):
+            medoids = solution.medoids.copy()
+            medoids[slots] = offers.best_rows[slots]
+            trial = self.survey(medoids)
+            wanted = least_gain if len(slots) == 1 else -offers.best_changes[slots[0]]
+            if solution.cost - trial.cost > wanted:
+                return trial
+            slots = slots[: len(slots) // 2]
+        return solution
+
+    def _lengths(self, keys: Array) -> Array:
+        root = self.space.metric.root
+        return keys if root == 1 else self.xp.sqrt(keys) if root == 2 else keys ** (1 / root)
+
+
+def _unrelated(solution: Solution, offers: Offers, least_gain: float) -> np.ndarray:
+    """Return medoids with a gainful swap, the best first; no two swaps touch one cluster."""
+    gainful = offers.best_changes < -least_gain
+    gainful &= ~np.isin(offers.best_rows, solution.medoids)
+    slots = np.flatnonzero(gainful)
+    touched: set[int] = set()
+    kept = []
+    for slot in slots[np.argsort(offers.best_changes[slots], kind="stable")].tolist():
+        clusters = {slot, int(solution.labels[offers.best_rows[slot]])}
+        if touched.isdisjoint(clusters):
+            touched |= clusters
+            kept.append(slot)
+    return np.array(kept, np.int64)
