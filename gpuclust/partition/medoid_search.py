@@ -88,7 +88,6 @@ class Search:
         return left
 
     def _costly(self, solution: Solution) -> np.ndarray:
-        costs = [to_host(ranks.near.astype(np.int64)) for ranks in solution.ranks.values()]
-        running = np.cumsum(np.concatenate(costs))
+        running = np.cumsum(to_host(solution.ranks.near).astype(np.int64))
         marks = self._rng.integers(running[-1], size=max(_DRAWN, len(solution.medoids)))
         return np.searchsorted(running, marks, side="right")

@@ -11,7 +11,7 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.backends.families.centres import WHOLE_BITS, Ranks
 from gpuclust.data import to_host
-from gpuclust.data.fixed_point import exact_sum
+from gpuclust.data.totals import Total
 from gpuclust.distances import Space
 from gpuclust.scheduler import Block
 
@@ -25,9 +25,8 @@ class Solution(NamedTuple):
     medoids: np.ndarray  # row numbers, ascending
     cost: float
     labels: np.ndarray  # int32 (n,), on the host
-    ranks: dict[int, Ranks]  # by the block's first row
+    ranks: Ranks
     losses: np.ndarray  # int64 (k,): what removing each medoid would cost
-    scale: float
 
 
 class Offers(NamedTuple):
@@ -55,34 +54,31 @@ class Swaps:
             limits = keys[:, 1].copy() if k > 1 else xp.full(len(keys), np.inf)
             return found[:, 0].astype(np.int32), self._lengths(keys[:, 0].copy()), limits
 
-        labels, near, limits = zip(*self.blocks.map(rank), strict=True)
-        cost, far = exact_sum(xp, near), [self._lengths(keys) for keys in limits]
+        labels, near, limits = map(self.blocks.join, zip(*self.blocks.map(rank), strict=True))
+        cost, far = float(Total.of(xp, near)), self._lengths(limits)
         # A swap that leaves one row at more than the whole present cost cannot help.
-        cap = min(cost, max(float(part.max()) for part in far))
-        bits = min(WHOLE_BITS, 61 - self.n_rows.bit_length())
+        cap, bits = min(cost, float(far.max())), min(WHOLE_BITS, 61 - self.n_rows.bit_length())
         scale = 2.0 ** min(bits - math.frexp(cap)[1], 1000)
-        ranks, losses = {}, np.zeros(k, np.int64)
-        for block, own, *lengths, keys in zip(self.blocks, labels, near, far, limits, strict=True):
-            first, second = (xp.rint(xp.minimum(part, cap) * scale) for part in lengths)
-            ranks[block.span.start] = Ranks(own, first, second, keys, scale, k)
-            np.add.at(losses, to_host(own), to_host((second - first).astype(np.int64)))
-        return Solution(medoids, cost, to_host(self.blocks.join(list(labels))), ranks, losses, scale)
+        near, far = (xp.rint(xp.minimum(lengths, cap) * scale) for lengths in (near, far))
+        host_labels, losses = to_host(labels), np.zeros(k, np.int64)
+        np.add.at(losses, host_labels, to_host((far - near).astype(np.int64)))
+        ranks = Ranks(labels, near, far, limits, scale, k)
+        return Solution(medoids, cost, host_labels, ranks, losses)
 
     def offers(self, solution: Solution, candidates: np.ndarray) -> Offers:
         """Score the swap of each candidate row with each medoid, over all rows."""
         # Candidates of one cluster matter to the same rows, so they skip the rest together.
         order = np.argsort(solution.labels[candidates], kind="stable")
-        backend, metric, points = self.space.backend, self.space.metric, candidates[order]
-        points = self.blocks.take(points)
-        savings = sum(
-            backend.swap_savings(block.rows, solution.ranks[block.span.start], points, metric)
-            for block in self.blocks
+        backend, metric, ranks = self.space.backend, self.space.metric, solution.ranks
+        points = self.blocks.take(candidates[order])
+        savings = self.blocks.total(
+            lambda block: backend.swap_savings(block.rows, ranks.of(block.span), points, metric)
         )
         table = backend.put(solution.losses) - savings[:, :-1] - savings[:, -1:]
         changes = np.empty(len(candidates))
-        changes[order] = to_host(table.min(axis=1)) / solution.scale
+        changes[order] = to_host(table.min(axis=1)) / ranks.scale
         best = candidates[order][to_host(table.argmin(axis=0))]
-        return Offers(changes, to_host(table.min(axis=0)) / solution.scale, best)
+        return Offers(changes, to_host(table.min(axis=0)) / ranks.scale, best)
 
     def improve(self, solution: Solution, offers: Offers) -> Solution:
         """Make the best swap, with as many others as leave it no worse; or return `solution`."""

@@ -27,8 +27,7 @@ class CpuCentres:
 
         def task(worker: int, start: int, stop: int) -> None:
             targets = prepare_targets(rows[start:stop], metric.screen)
-            labels, near, far, limits = (column[start:stop] for column in ranks[:4])
-            own = Ranks(labels, near, far, limits, ranks.scale, ranks.k)
+            own = ranks.of(slice(start, stop))
             swaps.add_savings(swaps.Job(targets, own, candidates, metric, tables[worker]))
 
         spread(task, len(rows), 2 * (m + TILE) * (d + 4))

@@ -33,12 +33,7 @@ class CudaCentres(CudaBase):
                 candidates,
                 metric,
                 degree=metric.root,
-                scale=ranks.scale,
-                labels=ranks.labels[picks],
-                near=ranks.near[picks],
-                far=ranks.far[picks],
-                limits=ranks.limits[picks],
-                k=k,
+                **ranks.of(picks)._asdict(),
                 copies=copies,
                 savings=savings,
             )

@@ -17,6 +17,10 @@ class Ranks(NamedTuple):
     scale: float
     k: int
 
+    def of(self, rows: slice | Array) -> "Ranks":
+        columns = self.labels[rows], self.near[rows], self.far[rows], self.limits[rows]
+        return Ranks(*columns, self.scale, self.k)
+
 
 class Shares(NamedTuple):
     """How `fuzzy_sums` turns weight · [row, 1] into limbs, which are those of `Summing`."""

@@ -1,0 +1,60 @@
+"""Schwarz's criterion for clusters taken as round Gaussians, and the merges that it favours."""
+
+import numpy as np
+
+_PRIOR_ROWS = 2  # of the pooled variance in each cluster's, so that a lone row has one too
+_LEAST_VARIANCE = 1e-300
+
+
+def bic(sizes: np.ndarray, scatters: np.ndarray, n_features: int) -> float:
+    """Return log-likelihood − ½ parameters · log n; higher is better.
+
+    Each cluster has a share, a mean and one variance. `scatters` are the clusters' sums of squared
+    distances to their means, and `n_features` counts only the columns that vary.
+    """
+    n, k, d = sizes.sum(), len(sizes), max(n_features, 1)
+    pooled = max(scatters.sum() / (d * max(n - k, 1)), _LEAST_VARIANCE)
+    variances = (scatters / d + _PRIOR_ROWS * pooled) / (sizes - 1 + _PRIOR_ROWS)
+    per_row = np.log(sizes / n) - d / 2 * np.log(2 * np.pi * variances)
+    likelihood = (sizes * per_row - scatters / (2 * variances)).sum()
+    return float(likelihood - (k * (d + 2) - 1) / 2 * np.log(n))
+
+
+class _Ward:
+    """Merges the two clusters whose union adds least scatter. A merged-away one has size 0."""
+
+    def __init__(self, centres: np.ndarray, sizes: np.ndarray, scatters: np.ndarray) -> None:
+        self.centres, self.sizes, self.scatters = centres.copy(), sizes.copy(), scatters.copy()
+        self._partners, self._costs = np.zeros(len(sizes), np.int64), np.empty(len(sizes))
+        for cluster in range(len(sizes)):
+            self._find_partner(cluster)
+
+    def merge(self) -> None:
+        sizes, a = self.sizes, int(self._costs.argmin())
+        b = self._partners[a]
+        self.centres[a] += (self.centres[b] - self.centres[a]) * (sizes[b] / (sizes[a] + sizes[b]))
+        self.scatters[a] += self.scatters[b] + self._costs[a]
+        sizes[a], sizes[b], self._costs[b] = sizes[a] + sizes[b], 0, np.inf
+        # A union is never cheaper to join than both of its parts, so other partners still hold.
+        for cluster in np.flatnonzero(((self._partners == a) | (self._partners == b)) & (sizes > 0)):
+            self._find_partner(cluster)
+
+    def _find_partner(self, cluster: int) -> None:
+        gaps, size = self.centres - self.centres[cluster], self.sizes[cluster]
+        costs = (gaps * gaps).sum(axis=1) * (size * (self.sizes / (size + self.sizes)))
+        costs[self.sizes == 0] = costs[cluster] = np.inf
+        self._partners[cluster], self._costs[cluster] = costs.argmin(), costs.min()
+
+
+def best_merged(
+    centres: np.ndarray, sizes: np.ndarray, scatters: np.ndarray, n_features: int, most: int
+) -> np.ndarray:
+    """Merge down to one cluster, and return the centres, `most` at most, of the best BIC."""
+    ward, best, best_centres = _Ward(centres, sizes, scatters), -np.inf, centres
+    for k in range(len(sizes), 0, -1):
+        alive = ward.sizes > 0
+        if k <= most and (score := bic(ward.sizes[alive], ward.scatters[alive], n_features)) >= best:
+            best, best_centres = score, ward.centres[alive]
+        if k > 1:
+            ward.merge()
+    return best_centres
