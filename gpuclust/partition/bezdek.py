@@ -73,7 +73,9 @@ class Bezdek:
             shares = Shares(self.space.backend.put(boosts), self._scales, form.radix)
             sums = to_host(self.blocks.total(partial(_sums, self.space, centres, self._m, shares)))
             # No weight exceeds their sum, which rounding may have lowered by so much.
-            most = (sums[:, 0, -1] + (sums[:, 1, -1] + self.blocks.n_rows) / form.radix) / form.scales[-1]
+            most = (
+                sums[:, 0, -1] + (sums[:, 1, -1] + self.blocks.n_rows) / form.radix
+            ) / form.scales[-1]
             faint = (most < _LEAST_WEIGHT) & (boosts < _MOST_BOOST)
             if not faint.any():
                 return sums

@@ -36,7 +36,9 @@ class _Ward:
         self.scatters[a] += self.scatters[b] + self._costs[a]
         sizes[a], sizes[b], self._costs[b] = sizes[a] + sizes[b], 0, np.inf
         # A union is never cheaper to join than both of its parts, so other partners still hold.
-        for cluster in np.flatnonzero(((self._partners == a) | (self._partners == b)) & (sizes > 0)):
+        for cluster in np.flatnonzero(
+            ((self._partners == a) | (self._partners == b)) & (sizes > 0)
+        ):
             self._find_partner(cluster)
 
     def _find_partner(self, cluster: int) -> None:
@@ -46,6 +48,14 @@ class _Ward:
         self._partners[cluster], self._costs[cluster] = costs.argmin(), costs.min()
 
 
+def merged(centres: np.ndarray, sizes: np.ndarray, k: int) -> np.ndarray:
+    """Return the centres that are left after merging down to k clusters."""
+    ward = _Ward(centres, sizes, np.zeros(len(sizes)))
+    for _ in range(len(sizes) - k):
+        ward.merge()
+    return ward.centres[ward.sizes > 0]
+
+
 def best_merged(
     centres: np.ndarray, sizes: np.ndarray, scatters: np.ndarray, n_features: int, most: int
 ) -> np.ndarray:
@@ -53,7 +63,10 @@ def best_merged(
     ward, best, best_centres = _Ward(centres, sizes, scatters), -np.inf, centres
     for k in range(len(sizes), 0, -1):
         alive = ward.sizes > 0
-        if k <= most and (score := bic(ward.sizes[alive], ward.scatters[alive], n_features)) >= best:
+        if (
+            k <= most
+            and (score := bic(ward.sizes[alive], ward.scatters[alive], n_features)) >= best
+        ):
             best, best_centres = score, ward.centres[alive]
         if k > 1:
             ward.merge()

@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from gpuclust.backends import Array
 from gpuclust.data import read_rows, to_host
 from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
-from gpuclust.partition import seeding
 from gpuclust.partition.bisection import Cutter, Part, Splits, build_taxonomy, descend
 from gpuclust.partition.checks import warn_of_empty_clusters
 from gpuclust.partition.kmeans import KMeans
+from gpuclust.partition.starts import SEEDINGS
 from gpuclust.scheduler import check_memory, progress
 from gpuclust.taxonomy import Taxonomy
 
@@ -106,14 +106,14 @@ class BisectingKMeans(KMeans):
         rows, rng = read_rows(X), make_generator(self.random_state)
         check_choice("metric", self.metric, ("euclidean", "sqeuclidean", "cosine"))
         check_choice("bisecting_strategy", self.bisecting_strategy, _PRIORITIES)
-        seed = seeding.BY_NAME[check_choice("init", self.init, seeding.BY_NAME)]
+        seed = SEEDINGS[check_choice("init", self.init, SEEDINGS)]
         runs = check_count("n_init", self.n_init), check_count("max_iter", self.max_iter)
         weights, tol = self._weights(rows, sample_weight), check_number("tol", self.tol, 0)
         k = self._checked_k(rows, weights)
         with self._space(rows, None, _TYPICAL_PASSES * k.bit_length()) as space:
             what = f"Regrouping {rows.shape[0]:,} rows"
             check_memory(space.backend, 2 * rows.values.nbytes, what, "KMeans needs no copy.")
-            cutter = Cutter(space, rows.magnitudes, lambda *data: seed(*data, rng), *runs, tol)
+            cutter = Cutter(space, lambda *data: seed(*data, rng), *runs, tol)
             parts, splits, history = self._bisect(cutter, cutter.whole(weights), k)
             labels = space.backend.xp.empty(rows.shape[0], np.int32)
             for label, part in enumerate(parts):
@@ -142,7 +142,9 @@ class BisectingKMeans(KMeans):
         check_is_fitted(self)
         return build_taxonomy(self.splits_, to_host(self.labels_))
 
-    def _bisect(self, cutter: Cutter, whole: Part, k: int) -> tuple[list[Part], Splits, list[float]]:
+    def _bisect(
+        self, cutter: Cutter, whole: Part, k: int
+    ) -> tuple[list[Part], Splits, list[float]]:
         """Return the clusters, the cuts that made them, and the inertia before and after each."""
         parts, history, priority = [whole], [whole.scatter], _PRIORITIES[self.bisecting_strategy]
         queue, clusters, centres, inertias = [(0.0, 0)], [], [], []
@@ -150,7 +152,7 @@ class BisectingKMeans(KMeans):
             while queue and len(parts) < k:
                 cluster = heapq.heappop(queue)[1]
                 part = parts[cluster]
-                if part.scatter == 0 or len(halves := cutter.halves(part)) < 2:
+                if len(halves := cutter.halves(part)) < 2:
                     continue
                 for label, half in zip((cluster, len(parts)), halves, strict=True):
                     heapq.heappush(queue, (-priority(half), label))

@@ -42,7 +42,6 @@ class Part(NamedTuple):
 
 class Cutter(NamedTuple):
     space: Space
-    magnitudes: np.ndarray
     seed: Callable[[WeightedRows, int], Array]
     n_init: int
     max_iter: int
@@ -55,14 +54,19 @@ class Cutter(NamedTuple):
 
     def halves(self, part: Part) -> list[Part]:
         """Return the best two halves found; or one, if no cut leaves weight on both sides."""
+        n_rows = len(part.members) if part.weights is None else np.count_nonzero(part.weights)
+        if part.scatter == 0 or n_rows < 2:
+            return [part]
         cuts = (self._cut(part, 2, self.max_iter) for _ in range(self.n_init))
         return min(cuts, key=lambda parts: (-len(parts), sum(each.scatter for each in parts)))
 
     def _cut(self, part: Part, k: int, max_iter: int) -> list[Part]:
         space, xp = dataclasses.replace(self.space, rows=part.rows), self.space.backend.xp
         data = WeightedRows(space, part.weights)
+        magnitudes = abs(space.backend.column_range(part.rows)).max(axis=0)
+        magnitudes = np.maximum(magnitudes, np.finfo(part.rows.dtype).tiny, dtype=np.float64)
         # The variance is known, which saves the pass that Lloyd would make for its tolerance.
-        lloyd = k_means.Lloyd(data, self.magnitudes, 0.0, use_medians=False)
+        lloyd = k_means.Lloyd(data, magnitudes, 0.0, use_medians=False)
         least_shift = self.tol * part.scatter / (part.mass * part.rows.shape[1])
 
         def step(state: k_means.State) -> k_means.State:

@@ -6,11 +6,14 @@ import numpy as np
 
 from gpuclust.base import CentreClusterer
 from gpuclust.data import Rows, to_host
+from gpuclust.data.fixed_point import FixedPoint
 from gpuclust.data.totals import Total
 from gpuclust.distances import Space, nearest_centres
 from gpuclust.partition.lloyd import Lloyd
 from gpuclust.partition.weighted import WeightedRows
 from gpuclust.scheduler import Block, drive
+
+_STRETCH = 2**20  # values that are copied at once
 
 
 class Census(NamedTuple):
@@ -42,6 +45,24 @@ def refine(lloyd: Lloyd, centres: np.ndarray, max_iter: int) -> Census:
     """Run k-means from these centres."""
     state = drive(lloyd.step, lloyd.start(lloyd.space.backend.put(centres)), max_iter, "", False)
     return take_census(lloyd.data, to_host(state.centres))
+
+
+def as_one(lloyd: Lloyd) -> Census:
+    return refine(lloyd, to_host(lloyd.data.take(np.zeros(1, np.int64))), 1)
+
+
+def deviations(data: WeightedRows, census: Census, cluster: int) -> np.ndarray:
+    """Return a cluster's standard deviation in each column."""
+    members, centre = np.flatnonzero(census.labels == cluster), census.centres[cluster]
+    n, scatter, put = len(members), census.scatters[cluster], data.space.backend.put
+    forms = FixedPoint.fit(2 * np.sqrt(scatter), n), FixedPoint.fit(2 * scatter, n)
+    sums = np.zeros((2, 2, len(centre)), np.int64)  # the limbs of the gaps, and of their squares
+    for picks in np.array_split(members, min(n, -(-n * len(centre) // _STRETCH))):
+        gaps = data.take(picks) - put(centre)
+        for total, form, values in zip(sums, forms, (gaps, gaps * gaps), strict=True):
+            total += [to_host(limb.sum(axis=0)) for limb in form.limbs(data.xp, values)]
+    mean, mean_square = (form.value(*total) / n for form, total in zip(forms, sums, strict=True))
+    return np.sqrt(np.maximum(mean_square - mean * mean, 0.0))
 
 
 class CensusClusterer(CentreClusterer):

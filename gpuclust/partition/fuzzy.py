@@ -13,11 +13,11 @@ from gpuclust.base import CentreClusterer
 from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
 from gpuclust.distances import Space, nearest_centres
-from gpuclust.partition import seeding
 from gpuclust.partition.bezdek import Bezdek, State
-from gpuclust.partition.checks import check_n_clusters, read_centres
+from gpuclust.partition.checks import check_n_clusters
+from gpuclust.partition.starts import first_centres, read_centres
 from gpuclust.partition.weighted import WeightedRows
-from gpuclust.scheduler import Block, drive, check_memory
+from gpuclust.scheduler import Block, check_memory, drive
 
 _TYPICAL_PASSES = 200  # in multiply-adds for each distance, which is exact and has a sum to it
 _COINCIDENT = 1e-3  # of the rows' mean key to their nearest centre
@@ -141,11 +141,8 @@ class FuzzyCMeans(ClusterMixin, CentreClusterer):
         self, bezdek: Bezdek, k: int, given: Rows | None, rng: np.random.Generator
     ) -> tuple[tuple[float, float], State]:
         data, max_iter = bezdek.data, check_count("max_iter", self.max_iter)
-        if given:
-            centres = data.space.backend.widen(data.space.embed(given.values))
-        else:
-            centres = seeding.BY_NAME[self.init](data, k, rng)
-        state = drive(bezdek.step, State(centres, []), max_iter, "FuzzyCMeans", self.verbose)
+        state = State(first_centres(self.init, given, data, k, rng), [])
+        state = drive(bezdek.step, state, max_iter, "FuzzyCMeans", self.verbose, resumable=True)
         return bezdek.costs(state), state
 
 

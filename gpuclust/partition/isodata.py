@@ -8,12 +8,11 @@ from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from gpuclust.data import read_rows, to_host
-from gpuclust.data.fixed_point import FixedPoint
 from gpuclust.data.parameters import check_count, check_number, make_generator
 from gpuclust.partition import lloyd as k_means
-from gpuclust.partition import seeding
-from gpuclust.partition.census import Census, CensusClusterer, take_census
-from gpuclust.partition.checks import check_n_clusters, read_centres
+from gpuclust.partition.census import Census, CensusClusterer, as_one, deviations, take_census
+from gpuclust.partition.checks import check_n_clusters
+from gpuclust.partition.starts import first_centres, read_centres
 from gpuclust.partition.weighted import WeightedRows
 from gpuclust.scheduler import drive
 
@@ -36,20 +35,6 @@ class State(NamedTuple):
     done: bool = False
 
 
-def _deviations(data: WeightedRows, members: np.ndarray) -> np.ndarray:
-    """Return each column's standard deviation among some rows."""
-    xp, points = data.xp, data.take(members)
-
-    def means(values: Any) -> Any:
-        form = FixedPoint.fit(to_host(abs(values).max(axis=0)), len(values))
-        form = form._replace(scales=data.space.backend.put(form.scales))
-        return form.value(*(limb.sum(axis=0) for limb in form.limbs(xp, values))) / len(values)
-
-    points -= points[0].copy()
-    points -= means(points)
-    return np.sqrt(to_host(means(points * points)))
-
-
 class _Passes:
     def __init__(self, lloyd: k_means.Lloyd, limits: _Limits) -> None:
         self._lloyd, self._limits = lloyd, limits
@@ -62,7 +47,9 @@ class _Passes:
         history = [*state.history, len(census.sizes)]
         for change in (self._dissolved, self._merged, self._split):
             if len(centres := change(census)) != len(census.centres):
-                return State(self._lloyd.start(self._lloyd.space.backend.put(centres)), census, history)
+                return State(
+                    self._lloyd.start(self._lloyd.space.backend.put(centres)), census, history
+                )
         return State(run, census, history, run.done)
 
     def _dissolved(self, census: Census) -> np.ndarray:
@@ -79,7 +66,9 @@ class _Passes:
         points, own = space.embed(centres), np.arange(len(centres))
         keys, found = space.backend.nearest(points, points, space.metric, 1, 0)
         distances, partners = to_host(space.finish(keys))[:, 0], to_host(found)[:, 0]
-        a = own[(partners[partners] == own) & (own < partners) & (distances < self._limits.min_distance)]
+        a = own[
+            (partners[partners] == own) & (own < partners) & (distances < self._limits.min_distance)
+        ]
         b, centres = partners[a], centres.copy()
         centres[a] += (centres[b] - centres[a]) * (sizes[b] / (sizes[a] + sizes[b]))[:, None]
         return np.delete(centres, b, axis=0)
@@ -92,13 +81,13 @@ class _Passes:
         suspects = np.flatnonzero((bounds > limits.max_std) & (census.sizes >= 2 * limits.min_size))
         added, self.is_cramped = [], False
         for cluster in suspects[np.argsort(-bounds[suspects], kind="stable")]:
-            deviations = _deviations(self._lloyd.data, np.flatnonzero(census.labels == cluster))
-            if deviations.mean() <= limits.max_std:
+            spreads = deviations(self._lloyd.data, census, cluster)
+            if spreads.mean() <= limits.max_std:
                 continue
             if len(centres) + len(added) >= limits.max_clusters:
                 self.is_cramped = True
                 break
-            offset = deviations * (np.arange(len(deviations)) == deviations.argmax())
+            offset = spreads * (np.arange(len(spreads)) == spreads.argmax())
             added.append(centres[cluster] + offset)
             centres[cluster] -= offset
         return np.vstack([centres, *added])
@@ -184,7 +173,8 @@ class ISODATA(ClusterMixin, CensusClusterer):
         max_iter, given = check_count("max_iter", self.max_iter), read_centres(self.init, k, rows)
         with self._space(rows, given, _TYPICAL_PASSES * k) as space:
             data = WeightedRows(space, None)
-            limits, lloyd = self._limits(data, k), k_means.Lloyd(data, rows.magnitudes, tol, False)
+            lloyd = k_means.Lloyd(data, rows.magnitudes, tol, use_medians=False)
+            limits = self._limits(lloyd, k)
             centres, passes = first_centres(self.init, given, data, k, rng), _Passes(lloyd, limits)
             state = State(lloyd.start(centres), take_census(data, to_host(centres)), [])
             state = drive(passes.step, state, max_iter, "ISODATA", self.verbose)
@@ -202,13 +192,13 @@ class ISODATA(ClusterMixin, CensusClusterer):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def _limits(self, data: WeightedRows, k: int) -> _Limits:
-        n, max_std, distance = data.blocks.n_rows, self.max_std, self.min_distance
+    def _limits(self, lloyd: k_means.Lloyd, k: int) -> _Limits:
+        n, max_std, distance = lloyd.data.blocks.n_rows, self.max_std, self.min_distance
         min_size = check_count("min_size", self.min_size)
         if min_size > n:
             raise ValueError(f"min_size={min_size} is more than the rows (n_samples={n}).")
         if max_std == "auto":
-            max_std = _USUAL_SPREAD * _deviations(data, np.arange(n)).mean()
+            max_std = _USUAL_SPREAD * deviations(lloyd.data, as_one(lloyd), 0).mean()
         max_std = check_number("max_std", max_std, 0)
         distance = _USUAL_DISTANCE * max_std if distance == "auto" else distance
         most = check_count("max_clusters", self.max_clusters, k)

@@ -55,7 +55,9 @@ class Search:
         state.promise[batch] = offers.changes
         solution = self.swaps.improve(state.solution, offers)
         if solution is state.solution:
-            return state._replace(queue=queue, batch=min(2 * size, _MOST_BATCH), done=not len(queue))
+            return state._replace(
+                queue=queue, batch=min(2 * size, _MOST_BATCH), done=not len(queue)
+            )
         # Medoids offer no change, but they are not worth trying first.
         state.promise[solution.medoids] = np.inf
         queue = self._rng.permutation(len(state.promise))

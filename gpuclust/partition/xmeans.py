@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from gpuclust.data import read_rows, to_host
 from gpuclust.data.parameters import check_count, check_number, make_generator
 from gpuclust.partition.bic import best_merged, bic
-from gpuclust.partition.census import Census, CensusClusterer, refine
+from gpuclust.partition.census import Census, CensusClusterer, as_one, refine
 from gpuclust.partition.lloyd import Lloyd
 from gpuclust.partition.weighted import WeightedRows
 from gpuclust.scheduler import drive
@@ -36,7 +36,7 @@ class _Search:
         self._most, self._max_iter = most, max_iter
 
     def start(self) -> State:
-        census = refine(self._lloyd, to_host(self._lloyd.data.take(np.zeros(1, np.int64))), 1)
+        census = as_one(self._lloyd)
         return State(census, [self._score(census)])
 
     def grow(self, state: State) -> State:

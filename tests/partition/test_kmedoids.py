@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from gpuclust import KMedoids
+from gpuclust import KMedoids, pairwise_distances
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.partition import kmedoids
 from tests import reference
-from tests.samples import KINDS, METRICS, blobs, column, hard_rows, metric_params
+from tests.samples import KINDS, METRICS, blobs, column, hard_rows, metric_params, mixed_frame
 
 
 def assert_no_swap_helps(model, distances):
@@ -104,7 +104,7 @@ def test_a_given_start_and_restarts():
     X = hard_rows("normal", 200, 4)
     model = KMedoids(9, init=np.arange(9)).fit(X)
     assert model.history_[0] == pytest.approx(reference.distances(X, X[:9]).min(axis=1).sum())
-    once, often = (KMedoids(9, n_init=n, random_state=0).fit(X).inertia_ for n in (1, 8))
+    once, often = (KMedoids(40, n_init=n, random_state=0).fit(X).inertia_ for n in (1, 8))
     assert often < once
 
 
@@ -123,3 +123,11 @@ def test_a_given_start_and_restarts():
 def test_bad_settings_are_named(settings, words):
     with pytest.raises(ValueError, match=words):
         KMedoids(**{"n_clusters": 2} | settings).fit(column([4, 9, 11]))
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_a_mixed_table(backend, gaps):
+    frame = mixed_frame(80, gaps)[0]
+    model = KMedoids(3, metric="mixed", backend=backend, random_state=0).fit(frame)
+    assert_no_swap_helps(model, pairwise_distances(frame, metric="mixed"))
+    assert_array_equal(model.predict(frame[frame.columns[::-1]]), model.labels_)

@@ -1,11 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust import Leader
+from gpuclust import Leader, pairwise_distances
 from gpuclust.partition import leading
 from tests import reference
-from tests.samples import KINDS, METRICS, blobs, column, hard_rows, metric_params
+from tests.samples import KINDS, METRICS, blobs, column, hard_rows, metric_params, mixed_frame
 
 
 def one_at_a_time(keys, distances, threshold):
@@ -95,3 +96,19 @@ def test_a_precomputed_matrix_with_rounding_on_its_diagonal():
 def test_bad_settings_are_named(settings, words):
     with pytest.raises(ValueError, match=words):
         Leader(**settings).fit(column([4, 9, 11]))
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_a_mixed_table(backend, gaps):
+    frame = mixed_frame(80, gaps)[0]
+    distances = pairwise_distances(frame, metric="mixed")
+    model = Leader(0.2, metric="mixed", backend=backend).fit(frame)
+    assert_array_equal(model.labels_, one_at_a_time(distances, distances, 0.2)[1])
+
+
+def test_partial_fit_learns_new_nominal_values():
+    model = Leader(0.1, metric="mixed").fit(pd.DataFrame({"tree": ["ash", "elm"], "age": [0, 10]}))
+    later = pd.DataFrame({"tree": ["yew", "oak", "yew", "elm"], "age": [0, 0, 1, 11]})
+    assert model.predict(later).tolist() == [-1, -1, -1, 1]
+    assert model.partial_fit(later).labels_.tolist() == [2, 3, 2, 1]
+    assert model.predict(later).tolist() == [2, 3, 2, 1]

@@ -1,0 +1,29 @@
+"""The scores by which `select_k` chose."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gpuclust.plot.style import PALETTE
+
+if TYPE_CHECKING:
+    from gpuclust.partition.selection import Selection
+
+_TITLES = {"bic": "BIC", "silhouette": "Silhouette", "log_likelihood": "Log-likelihood"}
+
+
+def selection(result: "Selection") -> Figure:
+    """Draw each candidate's score from `select_k`, and mark the chosen number of clusters."""
+    figure = Figure(figsize=(6.4, 4.0), layout="constrained")
+    axes, best = figure.subplots(), np.nanmax(result.scores)
+    axes.plot(result.candidates, result.scores, marker="o", markersize=3.5, color=PALETTE[0])
+    axes.axvline(result.n_clusters, color=PALETTE[3], linewidth=0.8, linestyle=":")
+    axes.plot(result.n_clusters, best, marker="o", markersize=8, color=PALETTE[3])
+    axes.set_title(f"Best at k = {result.n_clusters}", loc="left")
+    axes.set_xlabel("Number of clusters")
+    axes.set_ylabel(f"{_TITLES[result.criterion]} (higher is better)")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
