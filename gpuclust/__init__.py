@@ -32,6 +32,7 @@ _HOMES = {
     "AgglomerativeClustering": "hierarchy",
     "BackendError": "backends",
     "CLEVER": "supervised",
+    "ColumnScaler": "applications.scaling",
     "ClusterClassifier": "supervised",
     "Fitness": "supervised",
     "Graph": "graphs",

@@ -1,9 +1,12 @@
 """The `gpuclust` command."""
 
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 
 
 def _describe(error: Exception) -> str:
@@ -31,12 +34,34 @@ def _run(argv: Sequence[str]) -> int:
     return 0
 
 
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[list[int]]:
+    """Take a batch scheduler's SIGTERM like Ctrl-C. Yield a list that notes its arrival."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # a scheduler may send several, and a checkpoint is being written
+            raise KeyboardInterrupt
+
+    if threading.current_thread() is not threading.main_thread():
+        yield received
+        return
+    previous = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield received
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake is one line, not a traceback."""
-    try:
-        status = _run(sys.argv[1:] if argv is None else argv)
-    except KeyboardInterrupt:
-        status = _INTERRUPTED
-    if status == _INTERRUPTED:
-        print("Interrupted.", file=sys.stderr)
-    return status
+    with _stopping_on_sigterm() as terminated:
+        try:
+            status = _run(sys.argv[1:] if argv is None else argv)
+        except KeyboardInterrupt:
+            status = _INTERRUPTED
+    if status != _INTERRUPTED:
+        return status
+    print("Terminated." if terminated else "Interrupted.", file=sys.stderr)
+    return _TERMINATED if terminated else status

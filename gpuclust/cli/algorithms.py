@@ -10,7 +10,14 @@ class Algorithm(NamedTuple):
 
     name: str
     summary: str
-    supervised: bool = False
+
+    @property
+    def supervised(self) -> bool:
+        return self.name in ("CLEVER", "STAXAC")
+
+    @property
+    def distributed(self) -> bool:
+        return self.name in ("CLEVER", "KMeans", "FuzzyCMeans", "KPrototypes")
 
     @property
     def estimator(self) -> Any:
@@ -18,8 +25,8 @@ class Algorithm(NamedTuple):
 
 
 ALGORITHMS = {
-    "clever": Algorithm("CLEVER", "Regions of one class, around representative rows.", True),
-    "staxac": Algorithm("STAXAC", "A tree of ever less pure groups of neighbouring rows.", True),
+    "clever": Algorithm("CLEVER", "Regions of one class, around representative rows."),
+    "staxac": Algorithm("STAXAC", "A tree of ever less pure groups of neighbouring rows."),
     "kmeans": Algorithm("KMeans", "A given number of clusters around means or medians."),
     "kmedoids": Algorithm("KMedoids", "Clusters around rows of the table, under any metric."),
     "fuzzycmeans": Algorithm("FuzzyCMeans", "Clusters that share rows by degrees of membership."),

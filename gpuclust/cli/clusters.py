@@ -1,27 +1,42 @@
-"""What a fit found: a table with a row for each cluster, and scores for the whole."""
+"""What a fit found: a table with a row for each cluster, and scores for the whole.
+
+Rows are gone through in chunks, so that nothing here takes memory in proportion to their number.
+"""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gpuclust import metrics
-from gpuclust.data import to_host
+from gpuclust.backends import select
+from gpuclust.data import CodedClasses, Encoded, to_host
 from gpuclust.files.dataset import Dataset
+from gpuclust.scheduler import check_memory
 
 CENTER_PREFIX = "center_"
 _SILHOUETTE_ROWS = 2000
+_CHUNK = 1 << 18
 # Fitted attributes that are reported whenever an estimator has them.
-_PER_CLUSTER = {"reward": "cluster_rewards_", "representative_row": "representative_indices_"}
+_PER_CLUSTER = {"reward": "cluster_rewards_"}
 _SCORES = {"fitness": "fitness_", "inertia": "inertia_", "iterations": "n_iter_"}
+_ROWS = {
+    "medoid_row": "medoid_indices_",
+    "leader_row": "leader_indices_",
+    "representative_row": "representative_indices_",
+}
 
 
 @dataclass(frozen=True)
 class Findings:
+    """`class_counts` is as `metrics.class_counts` gives it. Outliers are the cluster −1."""
+
     labels: np.ndarray
     clusters: dict[str, np.ndarray]
     scores: dict[str, float]
+    class_counts: tuple[np.ndarray, np.ndarray, np.ndarray] | None
 
 
 def _present(estimator: Any, attributes: dict[str, str]) -> dict[str, Any]:
@@ -29,66 +44,110 @@ def _present(estimator: Any, attributes: dict[str, str]) -> dict[str, Any]:
     return {title: value for title, value in values.items() if value is not None}
 
 
-def _target_means(data: Dataset, members: np.ndarray) -> dict[str, np.ndarray]:
-    targets = np.asarray(data.y).reshape(len(members), -1).T
-    return {
-        f"mean_{name}": np.bincount(members, target) / np.bincount(members)
-        for name, target in zip(data.labels, targets, strict=True)
-    }
+def _chunks(n_rows: int) -> Iterator[slice]:
+    return (slice(start, start + _CHUNK) for start in range(0, n_rows, _CHUNK))
 
 
-def _doubt_many_classes(n_classes: int, n_rows: int) -> None:
-    """Labels from a CSV file are text, so the estimator cannot tell that they are measurements."""
-    if n_classes > max(30, n_rows // 10):
+def _sums(labels: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+    """Of each label from −1 up: the sum of its rows' `values`, or else their number."""
+    size = int(labels.max()) + 2
+    return sum(
+        (
+            np.bincount(labels[rows] + 1, None if values is None else values[rows], size)
+            for rows in _chunks(len(labels))
+        ),
+        np.zeros(size, np.int64),
+    )
+
+
+def _class_counts(truth: CodedClasses, labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    n_classes = len(truth.classes)
+    if n_classes > max(30, len(labels) // 10):
+        # Labels from a CSV file are text, so the estimator cannot tell that they are measurements.
         warnings.warn(
-            f"--label has {n_classes:,} distinct values in {n_rows:,} rows, and each was taken "
-            "as a class. A measurement needs a numeric --fitness, such as hotspot.",
+            f"--label has {n_classes:,} distinct values in {len(labels):,} rows, and each was "
+            "taken as a class. A measurement needs a numeric --fitness, such as hotspot.",
             stacklevel=2,
         )
+    what = f"A table of {len(numbers):,} clusters by {n_classes:,} classes"
+    check_memory(select("numpy"), 8 * len(numbers) * n_classes, what, "Is --label a class?")
+    counts, starts = (
+        np.zeros(len(numbers) * n_classes, np.int64),
+        np.zeros(numbers[-1] + 2, np.intp),
+    )
+    starts[numbers] = np.arange(len(numbers)) * n_classes
+    for rows in _chunks(len(labels)):
+        np.add.at(counts, starts[labels[rows]] + truth.codes[rows], 1)
+    return counts.reshape(-1, n_classes)
 
 
-def _centers(estimator: Any, scaler: Any, data: Dataset) -> np.ndarray | None:
-    """The centres in the input's own units; a representative is quoted, not scaled back."""
+def _by_cluster(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Each cluster's value. The outliers have none, and nor has a gap."""
+    values = values[numbers]
+    absent = (numbers < 0) | (values != values)
+    return np.where(absent, None, values.astype(object)) if absent.any() else values  # type: ignore[call-overload]
+
+
+def _centers(estimator: Any, scaler: Any, data: Dataset, rows: Any) -> list[np.ndarray]:
+    """The centres' columns in the input's own units; a row is quoted, not scaled back."""
     if getattr(estimator, "metric", None) == "precomputed":
-        return None
-    if hasattr(estimator, "representative_indices_"):
-        return data.X[to_host(estimator.representative_indices_)]
-    if not hasattr(estimator, "cluster_centers_"):
-        return None
-    centers = to_host(estimator.cluster_centers_)
-    return scaler.inverse_transform(centers) if scaler else centers
+        return []
+    if rows is not None:
+        centers = data.values[rows]
+    elif getattr(estimator, "cluster_centers_", None) is not None:
+        centers = to_host(estimator.cluster_centers_)
+        centers = scaler.inverse_transform(centers) if scaler else centers
+    else:
+        return []
+    return list((data.encoding.decode(centers) if data.encoding else centers).T)
 
 
-def silhouette_score(estimator: Any, X: np.ndarray, seed: int) -> dict[str, float]:
-    """The silhouette of a sample of the rows, or nothing where it is not defined."""
+def silhouette_score(
+    estimator: Any, data: Dataset, X: Any, labels: Any, seed: int
+) -> dict[str, Any]:
+    """The silhouette of a sample of the clustered rows, or nothing where it is not defined."""
     shared = estimator.get_params().keys() & {"metric", "metric_params", "backend"}
-    options = {name: getattr(estimator, name) for name in shared}
-    try:
-        value = metrics.silhouette(
-            X, estimator.labels_, sample_size=_SILHOUETTE_ROWS, random_state=seed, **options
-        )
-    except ValueError:
+    options = {"metric": "mixed"} if data.encoding else {}
+    options |= {name: getattr(estimator, name) for name in shared}
+    size = min(_SILHOUETTE_ROWS, len(labels))
+    picks = np.sort(np.random.default_rng(seed).choice(len(labels), size, replace=False))
+    picks = picks[labels[picks] >= 0]
+    if not 1 < len(np.unique(labels[picks])) < len(picks) or options.get("metric") == "dot":
         return {}
-    return {"silhouette" if len(X) <= _SILHOUETTE_ROWS else "sampled_silhouette": value}
+    rows = X[picks][:, picks] if options.get("metric") == "precomputed" else X[picks]
+    if data.encoding:
+        rows = Encoded(rows, getattr(estimator, "encoding_", data.encoding))
+    value = metrics.silhouette(rows, labels[picks], **options)
+    return {"silhouette" if size == len(labels) else "sampled_silhouette": value}
 
 
-def describe(estimator: Any, scaler: Any, data: Dataset, numeric_targets: bool) -> Findings:
+def _own_columns(estimator: Any, scaler: Any, data: Dataset) -> dict[str, np.ndarray]:
+    """What the estimator knows about each of its clusters."""
+    columns = {title: to_host(each) for title, each in _present(estimator, _PER_CLUSTER).items()}
+    title, rows = next(iter(_present(estimator, _ROWS).items()), (None, None))
+    if title:
+        rows = to_host(rows)
+        columns[title] = data.input_rows(rows)
+    names = (CENTER_PREFIX + name for name in data.features)
+    return columns | dict(zip(names, _centers(estimator, scaler, data, rows), strict=False))
+
+
+def describe(estimator: Any, scaler: Any, data: Dataset) -> Findings:
     labels = to_host(estimator.labels_)
-    numbers, sizes = np.unique(labels, return_counts=True)
-    clusters = {"cluster": numbers, "size": sizes}
-    scores = _present(estimator, _SCORES)
-    if numeric_targets:
-        clusters |= _target_means(data, np.searchsorted(numbers, labels))
-    elif data.y is not None:
-        classes, _, counts = metrics.class_counts(data.y, labels)
-        _doubt_many_classes(len(classes), len(labels))
-        clusters["majority_class"] = classes[counts.argmax(axis=1)]
-        clusters["purity"] = counts.max(axis=1) / sizes
-        scores = {"training_purity": counts.max(axis=1).sum() / len(labels)} | scores
-    for title, values in _present(estimator, _PER_CLUSTER).items():
-        clusters[title] = to_host(values)[numbers]
-    centers = _centers(estimator, scaler, data)
-    if centers is not None:
-        names = (CENTER_PREFIX + name for name in data.features)
-        clusters |= dict(zip(names, centers[numbers].T, strict=True))
-    return Findings(labels, clusters, scores)
+    sizes = _sums(labels)
+    numbers, sizes = np.flatnonzero(sizes) - 1, sizes[sizes > 0]
+    clusters, scores = {"cluster": numbers, "size": sizes}, _present(estimator, _SCORES)
+    class_counts = None
+    if isinstance(data.truth, CodedClasses):
+        counts = _class_counts(data.truth, labels, numbers)
+        class_counts, majorities = (data.truth.classes, numbers, counts), counts.max(axis=1)
+        clusters["majority_class"] = data.truth.classes[counts.argmax(axis=1)]
+        clusters["purity"] = majorities / sizes
+        scores = {"training_purity": majorities[numbers >= 0].sum() / len(labels)} | scores
+    elif data.truth is not None:
+        for name, target in zip(data.labels, data.truth.reshape(len(labels), -1).T, strict=True):
+            clusters[f"mean_{name}"] = _sums(labels, target)[numbers + 1] / sizes
+    if numbers[-1] >= 0:
+        for title, values in _own_columns(estimator, scaler, data).items():
+            clusters[title] = _by_cluster(values, numbers)
+    return Findings(labels, clusters, scores, class_counts)

@@ -1,18 +1,24 @@
 """`gpuclust fit`: read, scale, fit, write, and say what was found."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from typer import Option
 
 from gpuclust.cli import run_folder
 from gpuclust.cli.algorithms import ALGORITHMS
-from gpuclust.cli.clusters import describe, silhouette_score
+from gpuclust.cli.clusters import describe
+from gpuclust.cli.extras import Run, add_extras, chosen_extras
+from gpuclust.cli.jobs import JobOptions
 from gpuclust.cli.options import command_of
 from gpuclust.cli.parameters import (
     given_parameters,
@@ -22,20 +28,48 @@ from gpuclust.cli.parameters import (
 )
 from gpuclust.cli.runs import RunOptions, timed
 from gpuclust.cli.summary import show_summary
-from gpuclust.files.dataset import Dataset, read_dataset
+from gpuclust.cli.terminal import notify
+from gpuclust.cli.usage import peak_host_bytes, watching_cards
+from gpuclust.cli.work_folder import CHECKPOINT
+from gpuclust.files.dataset import Dataset
+from gpuclust.files.store import Scratch
+from gpuclust.resuming import fit_resumable
+
+Texts = dict[str, str | None]
+
+
+class Missing(StrEnum):
+    mean = "mean"
+    skip = "skip"
 
 
 @dataclass(kw_only=True)
-class FitOptions(RunOptions):
+class FitOptions(RunOptions, JobOptions):
     seed: Annotated[
         int, Option(metavar="N", min=0, max=2**32 - 1, help="One seed gives one result.")
     ] = 0
+    missing: Annotated[  # type: ignore[assignment]
+        Missing | None,
+        Option(
+            help="Fill gaps with their column's mean, or skip their rows, which get cluster -1."
+        ),
+    ] = None
+    report: Annotated[bool, Option(help="Write report.html.")] = True
+    resume: Annotated[
+        bool, Option("--resume", help="Continue from the checkpoint of a stopped run, if any.")
+    ] = False
+    checkpoint_every: Annotated[
+        float, Option(metavar="SECONDS", min=0, help="How often a long fit saves its progress.")
+    ] = 30
 
 
-def _build_estimator(name: str, options: FitOptions, texts: dict[str, str | None]) -> Any:
+def _build_estimator(name: str, options: FitOptions, texts: Texts) -> Any:
     algorithm = ALGORITHMS[name]
     if algorithm.supervised:
         options.require_labels(name)
+    if options.on_cluster and not algorithm.distributed:
+        able = ", ".join(key for key, each in ALGORITHMS.items() if each.distributed)
+        raise ValueError(f"{name} needs one machine. --workers and --scheduler are for {able}.")
     options.check_scaling(texts.get("metric"))
     given = given_parameters(texts)
     if "distance_threshold" in given:  # which replaces the default number of clusters
@@ -60,46 +94,102 @@ def _n_targets(estimator: Any) -> int:
     return TARGET_COLUMNS.get(estimator.fitness, 0)
 
 
-def _model(estimator: Any, scaler: Any, data: Dataset) -> Any:
-    """What gets saved: it takes raw rows, and knows their columns by name."""
+@contextmanager
+def _checkpoint(folder: Path, options: FitOptions) -> Iterator[Path]:
+    """The checkpoint's path. The file outlives the block only if that fails."""
+    path = folder / CHECKPOINT
+    if path.exists() and not options.resume:
+        if not options.force:
+            raise ValueError(
+                f"{path} is left from a run that did not finish. Continue it with --resume, or "
+                "start again with --force."
+            )
+        path.unlink()
+    try:
+        yield path
+    except KeyboardInterrupt:
+        if path.exists():
+            notify(f"Progress is saved in {folder}. To continue, add --resume to the command.")
+        raise
+    path.unlink(missing_ok=True)
+
+
+def _fit(estimator: Any, data: Dataset, X: Any, y: Any, options: FitOptions, path: Path) -> None:
+    with options.placed(X) as rows, speaking_in_flags(estimator.get_params()):
+        fit_resumable(
+            estimator, data.like(rows), y, checkpoint=path, every=options.checkpoint_every
+        )
+        if options.on_cluster:
+            estimator.labels_ = np.asarray(estimator.labels_)
     if "verbose" in estimator.get_params():
         estimator.set_params(verbose=False)
-    if not data.by_position:
-        (scaler or estimator).feature_names_in_ = np.array(data.features, dtype=object)
-    return Pipeline([("scale", scaler), ("cluster", estimator)]) if scaler else estimator
 
 
-def fit(name: str, options: FitOptions, **texts: str | None) -> None:
-    """Run the algorithm of that name; `texts` are its own options, as typed."""
-    algorithm = ALGORITHMS[name]
-    estimator = _build_estimator(name, options, texts)
-    files = run_folder.file_names(options.format, estimator)
-    options.check_folder(files)
-    n_targets = _n_targets(estimator)
-    seconds: dict[str, float] = {}
+def _model(run: Run) -> Any:
+    """What gets saved: it takes raw rows, and knows their columns by name."""
+    first = run.scaler or run.estimator
+    vars(first).pop("feature_names_in_", None)
+    if not run.data.by_position:
+        first.feature_names_in_ = np.array(run.data.features, dtype=object)
+    steps = [("scale", run.scaler), ("cluster", run.estimator)]
+    return Pipeline(steps) if run.scaler else run.estimator
+
+
+def _run(
+    name: str, estimator: Any, options: FitOptions, texts: Texts, scratch: Scratch, checkpoint: Path
+) -> Run:
+    seconds, resumed = dict[str, float](), checkpoint.exists()
     with timed(seconds, "read"):
-        data = read_dataset(options.inputs, options.dialect(), options.selection(), n_targets)
+        data = options.read(
+            get_tags(estimator).input_tags.allow_nan, _n_targets(estimator), scratch
+        )
     estimator.set_params(**metric_parameters(texts, data.features))
     with timed(seconds, "scale"):
-        scaler, X = options.scaled(data.X)
-    with timed(seconds, "fit"), speaking_in_flags(estimator.get_params()):
-        estimator.fit(X, data.y if algorithm.supervised else None)
-    findings = describe(estimator, scaler, data, numeric_targets=n_targets > 0)
-    if not algorithm.supervised:
-        findings.scores.update(silhouette_score(estimator, X, options.seed))
-    model = _model(estimator, scaler, data)
+        scaler, X = options.scaled(data.values, data.features, scratch)
+    with timed(seconds, "fit"), watching_cards(options.backend != "numpy") as cards:
+        y = data.truth if ALGORITHMS[name].supervised else None
+        _fit(estimator, data, X, y, options, checkpoint)
+    findings = describe(estimator, scaler, data)
+    memory = {"limit_bytes": options.limit, "streamed": not isinstance(X, np.ndarray)}
     summary = {
         "algorithm": name,
         "parameters": estimator.get_params(),
         "seed": options.seed,
-        **options.record(data, estimator.backend_, files),
-        "n_clusters": len(findings.clusters["cluster"]),
+        **options.record(data, estimator.backend_, run_folder.fit_file_names(options.format)),
+        "workers": options.workers,
+        "scheduler": options.scheduler,
+        "resumed": resumed,
+        "n_clusters": int((findings.clusters["cluster"] >= 0).sum()),
         "scores": findings.scores,
         "seconds": seconds,
+        "memory": memory | {"cards": cards},
     }
-    classes = None if n_targets else data.y
-    run_folder.write_folder(options.out, options.format, model, findings, summary, classes)
-    show_summary(summary, findings.clusters, options.out)
+    return Run(estimator, data, X, scaler, findings, summary)
+
+
+def _write(run: Run, options: FitOptions) -> None:
+    labels, summary = run.findings.labels, run.summary
+    with run_folder.staged(options.out, options.format, labels, summary, run.data) as staging:
+        run_folder.write_fit(staging, _model(run), run.findings)
+        summary["memory"]["peak_host_bytes"] = peak_host_bytes()
+
+
+def fit(name: str, options: FitOptions, **texts: str | None) -> None:
+    """Run the algorithm of that name; `texts` are its own options, as typed."""
+    estimator = _build_estimator(name, options, texts)
+    files = run_folder.fit_file_names(options.format)
+    options.check_folder(files + run_folder.extra_file_names(estimator, options.report))
+    with options.working(options.out) as scratch:
+        with _checkpoint(scratch.folder, options) as checkpoint:
+            run = _run(name, estimator, options, texts, scratch, checkpoint)
+            _write(run, options)
+        extras = chosen_extras(run.estimator, ALGORITHMS[name].supervised, options.report)
+        try:
+            add_extras(options.out, run, extras)
+        except KeyboardInterrupt:
+            notify(f"The fit is complete in {options.out}; only its pictures or report are not.")
+            raise
+    show_summary(run.summary, run.findings.clusters, options.out)
 
 
 def fit_command(name: str) -> Callable[..., None]:

@@ -9,16 +9,19 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from gpuclust.files.layout import Dialect
+from gpuclust.files.table import Dialect
 
 Inputs = Annotated[
     list[Path],
-    Argument(metavar="INPUT", help="CSV, Parquet or NPY files, read one below the other."),
+    Argument(metavar="INPUT", help="CSV, Parquet or NPY files, or folders of them."),
 ]
 
 
 def names_option(flag: str, description: str) -> Any:
     return Option(flag, metavar="NAMES", help=f"{description} Separate names with commas.")
+
+
+Ids = Annotated[list[str] | None, names_option("--id", "Copy these columns into the labels file.")]
 
 
 class Backend(StrEnum):
@@ -47,6 +50,10 @@ class TableOptions:
         int | None,
         Option(metavar="LINE", min=0, help="The line with the column names; 0 if there is none."),
     ] = None
+    na_values: Annotated[
+        list[str] | None,
+        Option(metavar="TEXTS", help="Further cells that mean a gap, such as ? or -999,unknown."),
+    ] = None
     backend: Annotated[Backend, Option(help="Where to compute.")] = Backend.auto
     force: Annotated[bool, Option("--force", help="Replace earlier results.")] = False
 
@@ -62,7 +69,8 @@ class TableOptions:
             raise ValueError(
                 f"--encoding {self.encoding!r} is unknown; common ones are utf-8, cp1252, utf-16."
             ) from None
-        return Dialect(self.encoding, delimiter, self.decimal, self.header)
+        gaps = tuple(text.strip() for entry in self.na_values or () for text in entry.split(","))
+        return Dialect(self.encoding, delimiter, self.decimal, self.header, gaps)
 
 
 def command_of(
@@ -77,7 +85,8 @@ def command_of(
     # The help lists a command's own options first, and the shared ones last.
     fields = inspect.signature(options).parameters
     kinds = options.__mro__[: options.__mro__.index(TableOptions)]
-    own = [fields[name] for kind in kinds for name in inspect.get_annotations(kind)]
+    names = dict.fromkeys(name for kind in kinds for name in inspect.get_annotations(kind))
+    own = [fields[name] for name in names]
     own.sort(key=lambda field: field.default is not field.empty)
     parameters = [*own, *extra, *(field for field in fields.values() if field not in own)]
     command.__dict__["__signature__"] = inspect.Signature(parameters)

@@ -10,10 +10,15 @@ from typing import Annotated, Any
 from typer import Option
 
 from gpuclust.backends import BackendError
-from gpuclust.files.table import listing
+from gpuclust.data import listing
 
 # These are set through the options that every algorithm has.
-_SHARED = {"random_state": "--seed", "backend": "--backend", "verbose": None}
+_SHARED = {
+    "random_state": "--seed",
+    "backend": "--backend",
+    "nominal": "--nominal",
+    "verbose": None,
+}
 _METRIC_OPTIONS = {
     "p": ("NUMBER", "The exponent of --metric minkowski."),
     "weights": (

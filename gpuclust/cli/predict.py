@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from typer import Argument, Option
 
-from gpuclust.cli.options import Inputs, TableOptions, command_of
+from gpuclust.cli.jobs import JobOptions
+from gpuclust.cli.options import Ids, Inputs, command_of
 from gpuclust.cli.parameters import speaking_in_flags
 from gpuclust.cli.run_folder import MODEL, Format
 from gpuclust.cli.summary import counted
@@ -15,12 +18,18 @@ from gpuclust.cli.terminal import console, printable
 from gpuclust.data import to_host
 from gpuclust.files.dataset import Selection, read_features
 from gpuclust.files.output import check_destination, whole_file
+from gpuclust.files.reading import Contents, Gaps
+from gpuclust.files.store import Scratch, transformed
 from gpuclust.files.writers import write_labels
 from gpuclust.persistence import load, steps_of
 
 
+class Skipping(StrEnum):
+    skip = "skip"
+
+
 @dataclass(kw_only=True)
-class PredictOptions(TableOptions):
+class PredictOptions(JobOptions):
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A model.npz, or the folder that fit wrote.")
     ]
@@ -28,37 +37,66 @@ class PredictOptions(TableOptions):
     out: Annotated[
         Path, Option(metavar="FILE", help="The labels: Parquet if it ends in .parquet, else CSV.")
     ]
+    id: Ids = None
+    missing: Annotated[Skipping | None, Option(help="Give rows with gaps the cluster -1.")] = None
 
 
-def predict(options: PredictOptions) -> None:
-    path = options.model / MODEL if options.model.is_dir() else options.model
-    check_destination(options.out, [path, *options.inputs], options.force)
+def _steps(path: Path) -> list[Any]:
+    """The model's scalers, if any, and then what assigns rows to clusters."""
     *scalers, estimator = steps_of(load(path))
     # A classifier's clusters are those of the clusterer inside it.
-    clusterer = getattr(estimator, "clusterer_", estimator)
+    *inner, clusterer = steps_of(getattr(estimator, "clusterer_", estimator))
     if not hasattr(clusterer, "predict"):
         raise ValueError(
             f"{path} holds {type(clusterer).__name__}, which has no rule for new rows. "
             "Fit again, on the old and the new rows together."
         )
-    first = [*scalers, estimator][0]
-    X = read_features(
-        options.inputs,
-        options.dialect(),
-        Selection(columns=options.columns or (), ignore=options.ignore or ()),
-        list(getattr(first, "feature_names_in_", ())),
-        first.n_features_in_,
+    return [*scalers, *inner, clusterer]
+
+
+def _read(options: PredictOptions, first: Any, scratch: Scratch) -> Contents:
+    """Read what the model's `first` step takes."""
+    usual = Gaps.KEEP if getattr(first, "fill_gaps", False) else Gaps.REFUSE
+    selection = Selection(
+        ids=options.id or (),
+        columns=options.columns or (),
+        ignore=options.ignore or (),
+        gaps=Gaps.SKIP if options.missing else usual,
     )
-    for step in [*scalers, clusterer]:
-        # The reader has matched the names, and the steps would miss them on a bare array.
-        vars(step).pop("feature_names_in_", None)
+    columns = list(getattr(first, "feature_names_in_", ())), first.n_features_in_
+    encoding = getattr(first, "encoding_", None)
+    return read_features(options.inputs, options.dialect(), selection, *columns, encoding, scratch)
+
+
+def _assign(steps: list[Any], data: Contents, options: PredictOptions, scratch: Scratch) -> Any:
+    *scalers, clusterer = steps
+    if not data.n_rows:
+        return np.empty(0, np.int32)
+    X = data.values
     for scaler in scalers:
-        X = scaler.transform(X)
-    with speaking_in_flags(clusterer.get_params()):
-        labels = to_host(clusterer.set_params(backend=options.backend.value).predict(X))
-    with whole_file(options.out) as temporary:
-        write_labels(temporary, labels, Format.of(options.out))
-    console().print(printable(f"Wrote the clusters of {counted(len(X), 'row')} to {options.out}"))
+        # The reader has matched the names, and scikit-learn would miss them on a bare array.
+        vars(scaler).pop("feature_names_in_", None)
+        X = transformed(X, scaler.transform, scratch)
+    clusterer.set_params(backend=options.backend.value)
+    with options.placed(X) as rows, speaking_in_flags(clusterer.get_params()):
+        return to_host(clusterer.predict(data.like(rows)))
+
+
+def predict(options: PredictOptions) -> None:
+    path = options.model / MODEL if options.model.is_dir() else options.model
+    check_destination(options.out, [path, *options.inputs], options.force)
+    steps = _steps(path)
+    with options.working(options.out) as scratch:
+        data = _read(options, steps[0], scratch)
+        labels = data.for_input(_assign(steps, data, options, scratch))
+        with whole_file(options.out) as temporary:
+            write_labels(temporary, labels, Format.of(options.out), data.ids)
+    out, n_skipped = console(), len(labels) - data.n_rows
+    if n_skipped:
+        out.print(f"Skipped for their gaps, with cluster -1: {counted(n_skipped, 'row')}")
+    if n_outliers := int(np.count_nonzero(labels < 0)) - n_skipped:
+        out.print(f"Outliers, with cluster -1: {counted(n_outliers, 'row')}")
+    out.print(printable(f"Wrote the clusters of {counted(len(labels), 'row')} to {options.out}"))
 
 
 def predict_command() -> Callable[..., None]:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from gpuclust.cli.clusters import Findings
-from gpuclust.cli.tree_files import TREE_FILES, has_tree, write_tree
-from gpuclust.files.dataset import PARQUET_SUFFIXES
+from gpuclust.cli.tree_files import TREE_FILES, has_tree
+from gpuclust.files.dataset import Dataset
+from gpuclust.files.inputs import PARQUET_SUFFIXES
 from gpuclust.files.output import check_destination, whole_folder
 from gpuclust.files.writers import write_csv, write_json, write_labels
-from gpuclust.persistence import save, steps_of
+from gpuclust.persistence import save
 
 
 class Format(StrEnum):
@@ -24,14 +25,18 @@ class Format(StrEnum):
         return cls.parquet if path.suffix.lower() in PARQUET_SUFFIXES else cls.csv
 
 
-MODEL, _CLUSTERS, _SUMMARY = "model.npz", "clusters.csv", "summary.json"
+MODEL, REPORT, _CLUSTERS, _SUMMARY = "model.npz", "report.html", "clusters.csv", "summary.json"
 SUBCLASSES, HISTOGRAM = "subclasses.csv", "histogram.png"
 _LABELS = {file_format: f"labels.{file_format}" for file_format in Format}
-_RESULTS = {*_LABELS.values(), *TREE_FILES, MODEL, _CLUSTERS, SUBCLASSES, HISTOGRAM}
+_RESULTS = {*_LABELS.values(), *TREE_FILES, MODEL, REPORT, _CLUSTERS, SUBCLASSES, HISTOGRAM}
 
 
-def file_names(file_format: Format, estimator: Any) -> list[str]:
-    return [_LABELS[file_format], _CLUSTERS, _SUMMARY, MODEL, *TREE_FILES * has_tree(estimator)]
+def fit_file_names(file_format: Format) -> list[str]:
+    return [_LABELS[file_format], _CLUSTERS, _SUMMARY, MODEL]
+
+
+def extra_file_names(estimator: Any, report: bool) -> list[str]:
+    return [*TREE_FILES * has_tree(estimator), *[REPORT] * report]
 
 
 def subclass_file_names(file_format: Format) -> list[str]:
@@ -54,29 +59,34 @@ def check_folder(folder: Path, files: list[str], inputs: Sequence[Path], force: 
 
 @contextmanager
 def staged(
-    folder: Path, file_format: Format, labels: Any, summary: dict[str, Any]
-) -> Iterator[Path]:
-    """A temporary folder with the labels and the summary, for a run to add its other files to."""
-    outdated = _outdated(folder, summary["files"])
-    with whole_folder(folder) as staging:
-        write_labels(staging / _LABELS[file_format], labels, file_format)
-        write_json(staging / _SUMMARY, summary)
-        yield staging
-    for path in outdated:
-        path.unlink(missing_ok=True)
-
-
-def write_folder(
     folder: Path,
     file_format: Format,
-    model: Any,
-    findings: Findings,
+    labels: Any,
     summary: dict[str, Any],
-    classes: Any,
-) -> None:
-    estimator = steps_of(model)[-1]
-    with staged(folder, file_format, findings.labels, summary) as staging:
-        write_csv(staging / _CLUSTERS, findings.clusters)
-        save(model, staging / MODEL)
-        if has_tree(estimator):
-            write_tree(staging, estimator.taxonomy_, classes, findings.labels)
+    data: Dataset | None = None,
+) -> Iterator[Path]:
+    """A temporary folder with the labels and the summary, for a run to add its other files to.
+
+    An earlier summary goes first and the new one comes last, so a folder with one is complete.
+    """
+    outdated = [_SUMMARY, *(path.name for path in _outdated(folder, summary["files"]))]
+    with whole_folder(folder, remove=outdated, last=_SUMMARY) as staging:
+        labels, ids = (data.for_input(labels), data.ids) if data else (labels, None)
+        write_labels(staging / _LABELS[file_format], labels, file_format, ids)
+        yield staging
+        write_json(staging / _SUMMARY, summary)
+
+
+@contextmanager
+def amended(folder: Path, summary: dict[str, Any]) -> Iterator[Path]:
+    """A temporary folder, whose files join a run's folder and its summary if the block succeeds."""
+    with whole_folder(folder, last=_SUMMARY) as staging:
+        yield staging
+        files = summary["files"] + sorted(path.name for path in staging.iterdir())
+        write_json(staging / _SUMMARY, summary | {"files": files})
+    summary["files"] = files
+
+
+def write_fit(staging: Path, model: Any, findings: Findings) -> None:
+    write_csv(staging / _CLUSTERS, findings.clusters)
+    save(model, staging / MODEL)

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Option
 
 from gpuclust.cli.features import FeatureOptions
-from gpuclust.cli.options import Inputs
+from gpuclust.cli.options import Ids, Inputs
 from gpuclust.cli.run_folder import Format, check_folder
 from gpuclust.cli.versions import versions
+from gpuclust.data import KIND_NAMES
 from gpuclust.files.dataset import Dataset, Selection
 
 
@@ -27,10 +29,12 @@ class RunOptions(FeatureOptions):
     label_file: Annotated[
         Path | None, Option(metavar="FILE", help="Take the labels from this file instead.")
     ] = None
+    id: Ids = None
     format: Annotated[Format, Option(help="The format of the labels file.")] = Format.csv
 
     def selection(self) -> Selection:
-        return replace(super().selection(), label=self.label or (), label_file=self.label_file)
+        chosen = replace(super().selection(), ids=self.id or ())
+        return replace(chosen, label=self.label or (), label_file=self.label_file)
 
     def require_labels(self, name: str) -> None:
         if not (self.label or self.label_file):
@@ -44,13 +48,21 @@ class RunOptions(FeatureOptions):
     def record(self, data: Dataset, backend: str, files: list[str]) -> dict[str, Any]:
         """What it takes to repeat the run, beside the method's own parameters."""
         columns = {"features": data.features, "label": data.labels, "left_out": data.left_out}
+        if data.encoding:
+            kinds = np.array(KIND_NAMES)[data.encoding.kinds]
+            columns |= {
+                kind: np.array(data.features)[kinds == kind].tolist() for kind in KIND_NAMES
+            }
         return {
             "scale": self.scale,
+            "missing": self.missing,
             "backend": backend,
             "versions": versions(),
             "inputs": list(map(str, self.inputs)),
+            "rows_by_file": [[str(path), count] for path, count in data.sources],
             "label_file": self.label_file and str(self.label_file),
-            "n_rows": len(data.X),
+            "n_rows": data.n_rows,
+            "n_skipped": data.n_input_rows - data.n_rows,
             "columns": columns,
             "files": files,
         }

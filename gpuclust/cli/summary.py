@@ -10,13 +10,14 @@ from rich.table import Table
 
 from gpuclust.cli.clusters import CENTER_PREFIX
 from gpuclust.cli.terminal import console, printable
-from gpuclust.files.table import listing
+from gpuclust.data import KIND_NAMES, listing
 
 MOST_CLUSTERS = 20
 _MOST_COLUMNS = 12
 _LONGEST_TEXT = 30
 _SCORE_TITLES = {
     "training_purity": "Purity on the training rows",
+    "held_out_purity": "Purity on rows held out",
     "sampled_silhouette": "Silhouette of a sample of the rows",
 }
 
@@ -26,11 +27,17 @@ def counted(count: int, noun: str) -> str:
 
 
 def _shown(name: str, value: Any) -> str:
-    if name in ("purity", "training_purity"):
+    if value is None:
+        return ""
+    if name in ("purity", "training_purity", "held_out_purity"):
         return f"{value:.1%}"
     if isinstance(value, float | np.floating):
         return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e12 else f"{value:.4g}"
-    if isinstance(value, int | np.integer) and name != "majority_class":
+    if (
+        isinstance(value, int | np.integer)
+        and name != "majority_class"
+        and CENTER_PREFIX not in name
+    ):
         return f"{value:,}"
     text = printable(value)
     is_shown_whole = name == "features" or len(text) <= _LONGEST_TEXT
@@ -60,11 +67,22 @@ def _fitting_table(out: Console, clusters: dict[str, np.ndarray]) -> Table:
 def input_lines(summary: dict[str, Any]) -> list[str]:
     columns = summary["columns"]
     facts = [counted(summary["n_rows"], "row"), counted(len(columns["features"]), "feature")]
+    if kinds := [f"{len(columns[kind])} {kind}" for kind in KIND_NAMES if columns.get(kind)]:
+        facts[-1] += f" ({', '.join(kinds)})"
+    if len(summary["rows_by_file"]) > 1:
+        facts[0] += f" from {len(summary['rows_by_file']):,} files"
     if columns["label"]:
         facts.append(f"labels from {summary['label_file'] or listing(columns['label'])}")
-    facts.append(f"{summary['scale']} scaling" if summary["scale"] else "not scaled")
-    left_out = [f"Left out: {listing(list(columns['left_out']))}"] if columns["left_out"] else []
-    return [f"Read {', '.join(facts)}", *left_out]
+    if not kinds:
+        facts.append(f"{summary['scale']} scaling" if summary["scale"] else "not scaled")
+    if summary["missing"] == "mean":
+        facts.append("any gaps filled with means")
+    lines = [f"Read {', '.join(facts)}"]
+    if columns["left_out"]:
+        lines.append(f"Left out: {listing(list(columns['left_out']))}")
+    if n_skipped := summary["n_skipped"]:
+        lines.append(f"Skipped for their gaps, with cluster -1: {counted(n_skipped, 'more row')}")
+    return lines
 
 
 def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folder: Path) -> None:
@@ -79,8 +97,12 @@ def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folde
     out.line()
     out.print(_fitting_table(out, clusters), soft_wrap=False)
     out.line()
-    if summary["n_clusters"] > MOST_CLUSTERS:
+    if clusters["cluster"][0] < 0:
+        out.print(f"Cluster -1 is the outliers: {counted(int(clusters['size'][0]), 'row')}.")
+    if len(clusters["cluster"]) > MOST_CLUSTERS:
         out.print(f"These are the {MOST_CLUSTERS} largest; clusters.csv has them all.")
     for name, value in summary["scores"].items():
-        out.print(f"{_SCORE_TITLES.get(name, name.capitalize())}: {_shown(name, value)}")
+        out.print(
+            f"{_SCORE_TITLES.get(name, name.capitalize().replace('_', ' '))}: {_shown(name, value)}"
+        )
     out.print(printable(f"Wrote {', '.join(summary['files'])} to {folder}"))

@@ -1,20 +1,19 @@
 """From input files and a choice of columns to features and labels."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
-from gpuclust.files.arrays import Part, read_classes, read_matrix
-from gpuclust.files.binary import NpyTable, ParquetTable
+from gpuclust.data import Encoding, listing
 from gpuclust.files.bookkeeping import find_bookkeeping
-from gpuclust.files.delimited import CsvTable
-from gpuclust.files.layout import Dialect
-from gpuclust.files.table import Table, is_numeric, listing
-
-PARQUET_SUFFIXES = (".parquet", ".pq")
+from gpuclust.files.features import Features, Mixed, Numbers, Part, Remembered
+from gpuclust.files.inputs import open_table, open_tables, require_same_columns, spellings
+from gpuclust.files.kinds import nominal_columns, text_columns
+from gpuclust.files.labels import Classes, Targets
+from gpuclust.files.reading import Contents, Gaps, read_contents, read_labels
+from gpuclust.files.store import Scratch
+from gpuclust.files.table import Dialect, Table
 
 
 @dataclass(frozen=True)
@@ -23,80 +22,71 @@ class Selection:
 
     label: Sequence[str] = ()
     label_file: Path | None = None
+    ids: Sequence[str] = ()
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    nominal: Sequence[str] = ()
+    ordinal: Mapping[str, list[str]] = field(default_factory=dict)  # each one's levels, in order
+    gaps: Gaps = Gaps.REFUSE
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """`X` has a column for each of `features`; `left_out` says why each other column is not one.
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Contents):
+    """There is a column for each of `features`; `left_out` says why each other one is not there.
 
     `by_position` means that the features are all the columns of a file that has no names.
     """
 
-    X: np.ndarray
-    y: np.ndarray | None
     features: list[str]
     labels: list[str]
     left_out: dict[str, str]
     by_position: bool
 
 
-def open_table(path: Path, dialect: Dialect, verbatim: Sequence[str] | None = ()) -> Table:
-    """Open a file by its extension. Text keeps the `verbatim` columns (None: all) as written."""
-    if not path.is_file():
-        fault = "is a folder or a pipe; name files" if path.exists() else "does not exist"
-        raise ValueError(f"{path} {fault}.")
-    suffix = path.suffix.lower()
-    if suffix in PARQUET_SUFFIXES:
-        return ParquetTable(path)
-    return NpyTable(path) if suffix == ".npy" else CsvTable(path, dialect, verbatim)
-
-
-def _open_tables(paths: Sequence[Path], dialect: Dialect, verbatim: Sequence[str]) -> list[Table]:
-    tables = [open_table(path, dialect, verbatim) for path in paths]
-    tables = [table for table in tables if table.n_rows]
-    if not tables:
-        raise ValueError(f"There are no rows of data in {', '.join(map(str, paths))}.")
-    return tables
-
-
 def _named(table: Table, entries: Sequence[str], flag: str) -> list[str]:
     split = ([entry] if table.find(entry) else entry.split(",") for entry in entries)
-    return list(dict.fromkeys(table.resolve([name for names in split for name in names], flag)))
-
-
-def _parts(tables: list[Table], names: list[str]) -> list[Part]:
-    return [(table, table.resolve(names, str(tables[0].path))) for table in tables]
-
-
-def _require_same_columns(tables: list[Table]) -> None:
-    for table, names in _parts(tables, tables[0].names):
-        extra = sorted(set(table.names) - set(names))
-        if extra:
-            raise ValueError(f"{table.path} has {listing(extra)}, which {tables[0].path} lacks.")
+    names = [each for names in split for name in names for each in table.vectors.get(name, [name])]
+    return list(dict.fromkeys(table.resolve(names, flag)))
 
 
 def _choose(table: Table, selection: Selection) -> tuple[list[str], dict[str, str]]:
-    """The columns that --columns and --ignore leave, and why the others go."""
+    """The columns that --columns, --ignore and --id leave, and why the others go."""
     chosen = _named(table, selection.columns, "--columns") or table.names
-    ignored = _named(table, selection.ignore, "--ignore")
     left_out = dict.fromkeys(set(table.names) - set(chosen), "not in --columns")
-    left_out |= dict.fromkeys(ignored, "--ignore")
+    left_out |= dict.fromkeys(_named(table, selection.ignore, "--ignore"), "--ignore")
+    left_out |= dict.fromkeys(_named(table, selection.ids, "--id"), "--id")
     in_order = {name: left_out[name] for name in table.names if name in left_out}
     return [name for name in chosen if name not in left_out], in_order
 
 
+def _declared(table: Table, selection: Selection) -> dict[str, str]:
+    """The flag that names each column whose kind the user gave."""
+    every = list(selection.nominal) == ["all"] and not table.find("all")
+    declared: dict[str, str] = {}
+    for flag, entries in (
+        ("--numeric", selection.numeric),
+        ("--nominal", () if every else selection.nominal),
+        ("--ordinal", list(selection.ordinal)),
+    ):
+        for name in _named(table, entries, flag):
+            if declared.setdefault(name, flag) != flag:
+                raise ValueError(f"Column {name!r} is named in both {declared[name]} and {flag}.")
+    return dict.fromkeys(table.names if every else (), "all") | declared
+
+
 def _choose_features(
-    table: Table, selection: Selection, labels: list[str]
+    tables: list[Table], selection: Selection, labels: list[str]
 ) -> tuple[list[str], dict[str, str]]:
+    table = tables[0]
     names, left_out = _choose(table, selection)
     names = [name for name in names if name not in labels]
     left_out = {name: reason for name, reason in left_out.items() if name not in labels}
-    kept = _named(table, selection.keep, "--keep")
+    kept = {name for name, flag in _declared(table, selection).items() if flag != "all"}
+    kept.update(_named(table, selection.keep, "--keep"), *table.vectors.values())
     suspects = [] if selection.columns else [name for name in names if name not in kept]
-    for name, reason in find_bookkeeping(table, suspects).items():
+    for name, reason in find_bookkeeping(tables, suspects).items():
         left_out[name] = f"looks like {reason}"
         warnings.warn(
             f"Column {name!r} looks like {reason} and is left out. "
@@ -109,52 +99,88 @@ def _choose_features(
     return features, left_out
 
 
-def _label_file_part(path: Path, dialect: Dialect, label: Sequence[str], n_rows: int) -> Part:
-    table = open_table(path, dialect, verbatim=None)
-    if table.n_rows != n_rows:
+def _numbers(parts: list[Part], selection: Selection) -> Numbers:
+    table, names = parts[0].table, parts[0].features
+    declared = _declared(table, selection)
+    ways = "cobweb, kprototypes, bayesian and --metric mixed take text and gaps as they are."
+    if set(declared.values()) - {"--numeric"}:
+        raise ValueError(f"--nominal and --ordinal are not for a numeric method: {ways}")
+    if text := text_columns(table, [name for name in names if name not in declared]):
         raise ValueError(
-            f"{path} has {table.n_rows:,} labels for {n_rows:,} rows of input. "
-            "In a CSV file, the first line holds the column's name."
+            f"{table.path} has text where numbers are needed, in {listing(list(text))} (such as "
+            f"{next(iter(text.values()))[:40]!r}). Name a class column with --label, or leave "
+            f"columns out with --ignore. Or change the method: {ways}"
         )
-    return table, _named(table, label, "--label") or table.names
+    return Numbers(parts)
 
 
-def _read_labels(parts: list[Part], n_targets: int) -> np.ndarray:
-    names = parts[0][1]
+def _mixed(parts: list[Part], selection: Selection) -> Mixed:
+    tables, names = [part.table for part in parts], parts[0].features
+    flags = _declared(tables[0], selection)
+    declared = [j for j, name in enumerate(names) if flags.get(name) in ("--nominal", "all")]
+    nominal = set(nominal_columns(tables, [name for name in names if name not in flags]))
+    nominal.update(names[j] for j in declared)
+    ordinal = {tables[0].find(name): levels for name, levels in selection.ordinal.items()}
+    levels = {j: ordinal[name] for j, name in enumerate(names) if name in ordinal}
+    return Mixed(parts, [name in nominal for name in names], levels, declared)
+
+
+def _label_reader(table: Table, names: list[str], n_targets: int) -> Classes | Targets:
     if len(names) != max(n_targets, 1):
         raise ValueError(
             f"--label must name {max(n_targets, 1)} column{'s' * (n_targets > 1)} for this fit, "
             f"not {listing(names)}."
         )
-    if not n_targets:
-        return read_classes(parts)
-    for table, columns in parts:
-        if not all(map(is_numeric, table.schema(columns).types)):
-            raise ValueError(f"This fit needs numbers in --label, but {listing(names)} has text.")
-    targets = read_matrix(parts)
-    return targets[:, 0] if n_targets == 1 else targets
+    if n_targets and text_columns(table, names):
+        raise ValueError(f"This fit needs numbers in --label, but {listing(names)} has text.")
+    return Targets() if n_targets else Classes()
+
+
+def _gaps(features: Features, selection: Selection) -> Gaps:
+    takes_them = isinstance(features, Mixed) and selection.gaps is Gaps.REFUSE
+    return Gaps.KEEP if takes_them else selection.gaps
 
 
 def read_dataset(
-    paths: Sequence[Path], dialect: Dialect, selection: Selection, n_targets: int = 0
+    paths: Sequence[Path],
+    dialect: Dialect,
+    selection: Selection,
+    n_targets: int = 0,
+    mixed: bool = False,
+    scratch: Scratch | None = None,
 ) -> Dataset:
-    """Read rows to fit on. The labels are classes, or else `n_targets` columns of numbers."""
-    verbatim = [name for entry in selection.label for name in (entry, *entry.split(","))]
-    tables = _open_tables(paths, dialect, verbatim)
-    _require_same_columns(tables)
-    if selection.label_file:
-        own_labels = []
-        n_rows = sum(table.n_rows for table in tables)
-        label_parts = [_label_file_part(selection.label_file, dialect, selection.label, n_rows)]
-    else:
-        own_labels = _named(tables[0], selection.label, "--label")
-        label_parts = _parts(tables, own_labels)
-    features, left_out = _choose_features(tables[0], selection, own_labels)
-    labels = label_parts[0][1]
-    y = _read_labels(label_parts, n_targets) if labels else None
+    """Read rows to fit on. The labels are classes, or else `n_targets` columns of numbers.
+
+    Only a `mixed` table may have text. Rows that would crowd memory go to `scratch`, if given.
+    """
+    tables = open_tables(paths, dialect)
+    require_same_columns(tables)
+    apart = open_table(selection.label_file, dialect) if selection.label_file else None
+    labels = _named(apart or tables[0], selection.label, "--label") or (
+        apart.names if apart else []
+    )
+    reader = _label_reader(apart or tables[0], labels, n_targets) if labels else None
+    own_labels = [] if apart else labels
+    features, left_out = _choose_features(tables, selection, own_labels)
+    roles = features, own_labels, _named(tables[0], selection.ids, "--id")
+    parts = list(map(Part, tables, *(spellings(tables, names) for names in roles)))
+    columns = _mixed(parts, selection) if mixed else _numbers(parts, selection)
+    gaps = _gaps(columns, selection)
+    contents = read_contents(parts, columns, None if apart else reader, gaps, scratch)
+    if not contents.n_rows:
+        raise ValueError(
+            "Every row has a gap, so none is left. Leave the emptiest columns out with --ignore."
+        )
+    if apart and reader:
+        contents = replace(contents, truth=read_labels(apart, labels, reader, contents))
     by_position = not tables[0].has_names and features == tables[0].names
-    X = read_matrix(_parts(tables, features))
-    return Dataset(X, y, features, labels, left_out, by_position)
+    return Dataset(
+        **vars(contents),
+        features=features,
+        labels=labels,
+        left_out=left_out,
+        by_position=by_position,
+    )
 
 
 def _model_columns(
@@ -177,7 +203,18 @@ def read_features(
     selection: Selection,
     features: Sequence[str],
     n_features: int,
-) -> np.ndarray:
+    encoding: Encoding | None = None,
+    scratch: Scratch | None = None,
+) -> Contents:
     """Read a model's columns: by name, or in order where the model or the file has no names."""
-    tables = _open_tables(paths, dialect, ())
-    return read_matrix([(t, _model_columns(t, selection, features, n_features)) for t in tables])
+    parts = [
+        Part(
+            table,
+            _model_columns(table, selection, features, n_features),
+            [],
+            _named(table, selection.ids, "--id"),
+        )
+        for table in open_tables(paths, dialect)
+    ]
+    columns = Remembered(parts, encoding) if encoding else Numbers(parts)
+    return read_contents(parts, columns, None, _gaps(columns, selection), scratch)

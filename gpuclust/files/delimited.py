@@ -1,8 +1,9 @@
 """CSV files and their tab- or semicolon-separated relatives."""
 
-import re
+import contextlib
+import warnings
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -11,12 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from gpuclust.backends.cpu.threads import thread_count
 from gpuclust.files import numerals
-from gpuclust.files.layout import Dialect, Record, find_layout, records
-from gpuclust.files.table import HEAD_ROWS, Table, block_rows, fold
+from gpuclust.files.layout import Record, find_layout, records
+from gpuclust.files.table import HEAD_ROWS, Dialect, Table
+from gpuclust.files.text import UnclosedQuoteError, open_text, pieces
 
-_BLOCK_BYTES = 1 << 22
-_SAMPLED_CELLS = 50_000
+_THREAD_BYTES = 1 << 20
+_MOST_THREADS = 16
+_HEAD_CELLS = 50_000
 
 
 def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -25,36 +29,48 @@ def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.equal(pc.utf8_trim_whitespace(column), "")
 
 
-def _without_blank_rows(table: pa.Table) -> pa.Table:
+def _blank_rows(table: pa.Table) -> pa.ChunkedArray | None:
     if any(column.type != pa.string() and not column.null_count for column in table.columns):
-        return table
+        return None
     blank = reduce(pc.and_, map(_is_blank, table.columns))
-    return table.filter(pc.invert(blank)) if pc.any(blank).as_py() else table
+    return blank if pc.any(blank).as_py() else None
 
 
 class CsvTable(Table):
-    """A text table, held in memory.
+    """A text table, parsed a piece at a time.
 
-    Columns whose first cells are numbers are converted as the file is parsed, except those named
-    in `verbatim` (None: all). If any cell resists, all are kept as text, and a column is converted
-    when it is asked for, which is where a spoilt cell gets named.
+    Arrow converts a piece's numbers as it parses. If any cell resists, the piece is parsed as text
+    and `Table.blocks` converts it, which is where a spoilt cell gets named.
     """
 
-    def __init__(self, path: Path, dialect: Dialect, verbatim: Collection[str] | None) -> None:
-        self._dialect = dialect
+    typed = False
+
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.dialect = path, dialect
         self._layout = find_layout(path, dialect)
-        super().__init__(path, self._layout.names, 0)
-        numeric = {} if verbatim is None else self._sample_numeric(set(map(fold, verbatim)))
-        self._decimal = dialect.decimal or numerals.evident_decimal(numeric.values())
-        table = _without_blank_rows(self._parse(numeric))
-        self._check_quotes(table)
-        self._columns = dict(zip(self.names, table.columns, strict=True))
-        self.n_rows = table.num_rows
-        self.names = [name for name in self.names if not self._is_padding(name)]
+        head = self._first_rows()
+        # A column with no name and no content is the trace of a delimiter that ends each line.
+        names = [
+            name
+            for j, name in enumerate(self._layout.names)
+            if not name.startswith("Unnamed: ") or any(cells[j] for cells in head)
+        ]
+        n_rows = len(head) if len(head) < self._head_rows else None
+        super().__init__(path, dialect, pa.schema([(name, pa.string()) for name in names]), n_rows)
+        self._decimal: str | None = None
+        self._column_decimals: dict[str, str] = {}
+        self._told_of_blanks = False
+
+    @property
+    def _head_rows(self) -> int:
+        return max(10, min(HEAD_ROWS, _HEAD_CELLS // len(self._layout.names)))
+
+    def _first_rows(self) -> list[list[str]]:
+        return [record.cells for record in islice(self._rows(), self._head_rows)]
 
     def _rows(self, strict: bool = False) -> Iterator[Record]:
         layout = self._layout
-        for record in records(self.path, self._dialect.encoding, layout.delimiter, strict):
+        for record in records(self.path, self.dialect.encoding, layout.delimiter, strict):
             if record.first_line <= layout.lines_before_data:
                 continue
             if len(record.cells) != len(layout.names):
@@ -65,115 +81,87 @@ class CsvTable(Table):
                 )
             yield record
 
-    def _sample_numeric(self, verbatim: set[str]) -> dict[str, pa.ChunkedArray]:
-        """The first cells of the columns that begin with numbers."""
-        n_rows = max(10, min(HEAD_ROWS, _SAMPLED_CELLS // len(self.names)))
-        rows = [record.cells for record in islice(self._rows(), n_rows)]
-        sample = {
-            name: numerals.with_gaps(pa.chunked_array([cells], pa.string()))
-            for name, cells in zip(self.names, zip(*rows, strict=True), strict=False)
-            if fold(name) not in verbatim
-        }
-        return {name: cells for name, cells in sample.items() if numerals.mostly_numbers(cells)}
+    def head(self) -> pa.RecordBatch:
+        columns = [pa.array(cells, pa.string()) for cells in zip(*self._first_rows(), strict=True)]
+        return pa.record_batch(columns, self._layout.names).select(self.names)
 
+    def where(self, row: int) -> str:
+        return f"{self.path}, line {next(islice(self._rows(), row, None)).first_line}"
+
+    def _evident_decimal(self, numeric: list[str]) -> str | None:
+        """What the first cells of these columns prove, or else those of all numeric columns."""
+        head = self.head()
+        if mark := numerals.evident_decimal(head.select(numeric).columns):
+            return mark
+        others = map(numerals.with_gaps, head.drop_columns(numeric).columns)
+        return numerals.evident_decimal(list(filter(numerals.mostly_numbers, others)))
+
+    @property
     def _usual_decimal(self) -> str | None:
         """Only between commas does 1.234 need no further evidence."""
         return "." if self._layout.delimiter == "," else None
 
-    def _parse(self, numeric: dict[str, pa.ChunkedArray]) -> pa.Table:
-        decimal = self._decimal or self._usual_decimal()
-        clean = [name for name in numeric if numerals.first_spoilt(numeric[name], decimal) is None]
-        try:
-            try:
-                return self._read(clean if decimal else [], decimal, forgiving=False)
-            except pa.ArrowInvalid:
-                return self._read([], None, forgiving=True)
-        except (pa.ArrowInvalid, UnicodeError) as error:
-            # Arrow knows no line numbers, so the slow reader gets to find the fault first.
-            if not deque(self._rows(), maxlen=1):
-                return pa.table({name: pa.array([], pa.string()) for name in self.names})
-            raise ValueError(f"{self.path} cannot be read as a table: {error}") from error
+    def _decimal_mark(self, cells: pa.Array, name: str) -> str | None:
+        mark = self._decimal or self._column_decimals.get(name) or numerals.evident_decimal([cells])
+        if mark:
+            self._column_decimals[name] = mark
+        return mark or self._usual_decimal
 
-    def _read(self, numeric: list[str], decimal: str | None, forgiving: bool) -> pa.Table:
-        """Parse the file: on all threads, or on one while forgiving lines of bare spaces."""
-        layout = self._layout
+    def _blocks(self, names: list[str], numeric: list[str]) -> Iterator[pa.RecordBatch]:
+        if numeric:
+            self._decimal = self.dialect.decimal or self._evident_decimal(numeric)
+        size = _THREAD_BYTES * min(max(thread_count(), 4), _MOST_THREADS)
+        try:
+            with open_text(self.path, self.dialect.encoding) as text:
+                for _ in range(self._layout.lines_before_data):
+                    text.readline()
+                for piece in pieces(text, self._layout.delimiter, size):
+                    table = self._parse(piece, numeric)
+                    if table.num_rows:
+                        yield from table.select(names).combine_chunks().to_batches()
+        except (pa.ArrowInvalid, UnclosedQuoteError) as error:
+            # Arrow knows no line numbers, so the slow reader gets to find the fault first.
+            deque(self._rows(strict=isinstance(error, UnclosedQuoteError)), maxlen=0)
+            raise ValueError(f"{self.path} cannot be read as a table: {error}.") from error
+
+    def _parse(self, piece: pa.Buffer, numeric: list[str]) -> pa.Table:
+        with contextlib.suppress(pa.ArrowInvalid):
+            table = self._read(piece, numeric, forgiving=False)
+            # Once converted, a row of NA would pass for a blank one.
+            if _blank_rows(table) is None:
+                return table
+        table = self._read(piece, [], forgiving=True)
+        if (blank := _blank_rows(table)) is None:
+            return table
+        if len(self.names) > 1 and not self._told_of_blanks and not blank[-1].as_py():
+            self._told_of_blanks = True
+            message = "rows of separators alone are skipped, and get no line in the results."
+            warnings.warn(f"{self.path}: {message}", stacklevel=2)
+        return table.filter(pc.invert(blank))
+
+    def _read(self, piece: pa.Buffer, numeric: list[str], forgiving: bool) -> pa.Table:
+        """Parse on all threads, or on one while forgiving lines of bare spaces."""
+        layout, decimal = self._layout, self._decimal or self._usual_decimal
 
         def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-            return "error" if row.text.replace(layout.delimiter, "").strip() else "skip"
+            return "error" if row.text.replace(layout.delimiter, "").strip(' \t"') else "skip"
 
-        types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(numeric, pa.float64())
+        types = dict.fromkeys(layout.names, pa.string())
+        types |= dict.fromkeys(numeric, pa.float64() if decimal else pa.int64())
+        gaps = [*numerals.GAPS, *map(str.lower, numerals.GAPS), *self.dialect.na_values]
         return pyarrow.csv.read_csv(
-            self.path,
+            piece,
             pyarrow.csv.ReadOptions(
-                column_names=self.names,
-                skip_rows=layout.lines_before_data,
-                encoding=self._dialect.encoding,
-                block_size=_BLOCK_BYTES,
+                column_names=layout.names,
+                block_size=len(piece) + 1 if forgiving else _THREAD_BYTES,
                 use_threads=not forgiving,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.delimiter,
-                newlines_in_values=forgiving,
+                newlines_in_values=True,
                 invalid_row_handler=skip_if_blank if forgiving else None,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=[""], decimal_point=decimal or "."
+                column_types=types, null_values=gaps, decimal_point=decimal or "."
             ),
         )
-
-    def _check_quotes(self, table: pa.Table) -> None:
-        """Arrow lets an unclosed quote swallow the following lines into one cell."""
-        texts = (column for column in table.columns if column.type == pa.string())
-        if any(pc.any(pc.match_substring(column, "\n")).as_py() for column in texts):
-            deque(self._rows(strict=True), maxlen=0)
-
-    def _is_padding(self, name: str) -> bool:
-        """Whether the column is only the trace of a delimiter at the end of each line."""
-        return name.startswith("Unnamed: ") and pc.all(_is_blank(self._columns[name])).as_py()
-
-    def _typed(self, name: str) -> pa.ChunkedArray:
-        column = self._columns[name]
-        if column.type != pa.string():
-            return column
-        cells = numerals.with_gaps(column)
-        if not numerals.mostly_numbers(cells):
-            return pc.if_else(_is_blank(column), None, pc.utf8_trim_whitespace(column))
-        if self._dialect.decimal:
-            cells = numerals.without_grouping(cells, self._dialect.decimal)
-        decimal = self._decimal or numerals.evident_decimal([cells]) or self._usual_decimal()
-        row = numerals.first_spoilt(cells, decimal)
-        if row is not None:
-            raise ValueError(self._spoilt_message(name, row, cells[row].as_py()))
-        self._columns[name] = numerals.to_numbers(cells)
-        return self._columns[name]
-
-    def _spoilt_message(self, name: str, row: int, cell: str) -> str:
-        place = f"{self.where(row)}, column {name!r}: {cell[:60]!r}"
-        if re.match(numerals.NUMBER_LIKE, cell, re.I) and not self._dialect.decimal:
-            return (
-                f"{place} depends on which mark is the decimal one. Pass --decimal . or "
-                "--decimal , (the other mark then groups thousands)."
-            )
-        return f"{place} is not a number. Mend the cell, or leave the column out with --ignore."
-
-    def head(self) -> pa.Table:
-        return pa.table({name: self._columns[name][:HEAD_ROWS] for name in self.names})
-
-    def cells(self, name: str) -> pa.ChunkedArray:
-        return self._columns[name]
-
-    def schema(self, names: list[str]) -> pa.Schema:
-        return pa.schema([(name, self._typed(name).type) for name in names])
-
-    def blocks(self, names: list[str]) -> Iterator[pa.RecordBatch]:
-        columns = {name: self._typed(name) for name in names}
-        pending = deque(pa.table(columns).to_batches(block_rows(len(names))))
-        # Each block is freed once the caller has copied it, so the data is never held twice.
-        for name in names:
-            del self._columns[name], columns[name]
-        while pending:
-            yield pending.popleft()
-            pa.default_memory_pool().release_unused()
-
-    def where(self, row: int) -> str:
-        return f"{self.path}, line {next(islice(self._rows(), row, None)).first_line}"

@@ -1,34 +1,21 @@
 """How a delimited text file is laid out: its delimiter, its header and its lines."""
 
 import csv
-import io
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from gpuclust.files.numerals import NUMBER_LIKE
-from gpuclust.files.table import numbered
+from gpuclust.files.table import Dialect, numbered
+from gpuclust.files.text import open_text
 
 # The comma is last, so it loses ties: it also occurs in numbers and names.
 _DELIMITERS = "\t;|,"
 _SNIFFED_RECORDS = 100
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user said about the text files. None leaves it to the file."""
-
-    encoding: str = "utf-8"
-    delimiter: str | None = None
-    decimal: str | None = None
-    header: int | None = None
 
 
 class Record(NamedTuple):
@@ -47,7 +34,7 @@ def records(path: Path, encoding: str, delimiter: str, strict: bool = False) -> 
     """The records that hold anything, trimmed. Slow: for a file's head, and to explain errors."""
     line = 0
     try:
-        with io.TextIOWrapper(pa.input_stream(path), encoding, newline="") as text:
+        with open_text(path, encoding) as text:
             lines = (piece.removeprefix("\ufeff") for piece in text)
             reader = csv.reader(lines, delimiter=delimiter, strict=strict)
             for cells in reader:
@@ -55,11 +42,6 @@ def records(path: Path, encoding: str, delimiter: str, strict: bool = False) -> 
                 if any(cells):
                     yield Record(line + 1, reader.line_num, cells)
                 line = reader.line_num
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding} text. If it is a CSV file, name its encoding, as in "
-            "--encoding cp1252 or --encoding utf-16; other input must be .parquet or .npy."
-        ) from error
     except csv.Error as error:
         raise ValueError(f"{path}, line {line + 1}: a quote is not closed ({error}).") from error
 

@@ -1,34 +1,51 @@
 """Numbers as they are written in text files."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_GAPS = ["", "na", "n/a", "#n/a", "?", "nan", "null", "none"]
+GAPS = ["", "NA", "N/A", "#N/A", "?", "NaN", "NULL", "None"]
 # Anything a person would take for a number, whichever marks it uses.
 NUMBER_LIKE = r"^[+-]?([.,]?\d[\d.,]*(e[+-]?\d+)?|inf|infinity)$"
 
 
-def matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+def matches(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(cells, pattern, ignore_case=True)
 
 
-def with_gaps(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def count(cells: pa.Array, pattern: str) -> int:
+    return pc.sum(matches(cells, pattern), min_count=0).as_py()
+
+
+def without(cells: pa.Array, gaps: Sequence[str]) -> pa.Array:
+    """Null for each cell that is one of the user's `gaps`, such as -999 or "unknown"."""
+    if not gaps:
+        return cells
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        spelt = pa.array(gaps, pa.string())
+        values = to_numbers(spelt.filter(matches(spelt, r"^[+-]?\d+([.,]\d+)?$")))
+        kind = cells.type if cells.type == pa.float32() else pa.float64()
+        found = pc.is_in(cells.cast(kind, safe=False), values.cast(kind))
+    else:
+        found = pc.is_in(cells.cast(pa.string()), pa.array(gaps))
+    return pc.if_else(found, None, cells)
+
+
+def with_gaps(cells: pa.Array, gaps: Sequence[str] = ()) -> pa.Array:
     """Trimmed cells, null where a numeric column would have a missing value."""
-    cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_GAPS)), None, cells)
+    cells, spellings = pc.utf8_trim_whitespace(cells), pc.ascii_lower(pa.array([*GAPS, *gaps]))
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), spellings), None, cells)
 
 
-def mostly_numbers(cells: pa.ChunkedArray) -> bool:
+def mostly_numbers(cells: pa.Array) -> bool:
     """Whether a column from `with_gaps` is numeric, even if a few cells are spoilt."""
-    present = cells.drop_null()
-    return 2 * (pc.sum(matches(present, NUMBER_LIKE)).as_py() or 0) >= len(present)
+    return 2 * count(cells, NUMBER_LIKE) >= len(cells) - cells.null_count
 
 
-def evident_decimal(columns: Iterable[pa.ChunkedArray]) -> str | None:
+def evident_decimal(columns: Sequence[pa.Array]) -> str | None:
     """The one decimal mark that these cells prove: 1,25 and 0,125 prove a comma, 1,250 nothing."""
-    cells = pa.chunked_array([part for column in columns for part in column.chunks], pa.string())
+    cells = pa.concat_arrays([pa.array([], pa.string()), *columns])
     proven = []
     for mark in ".,":
         fraction = matches(cells, rf"^[+-]?\d*[{mark}]\d+(e[+-]?\d+)?$")
@@ -38,20 +55,20 @@ def evident_decimal(columns: Iterable[pa.ChunkedArray]) -> str | None:
     return proven[0] if len(proven) == 1 else None
 
 
-def without_grouping(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+def without_grouping(cells: pa.Array, decimal: str) -> pa.Array:
     """Cells with the other mark taken out wherever it groups thousands."""
     group = "," if decimal == "." else "."
     grouped = matches(cells, rf"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{decimal}]\d*)?$")
     return pc.if_else(grouped, pc.replace_substring(cells, group, ""), cells)
 
 
-def first_spoilt(cells: pa.ChunkedArray, decimal: str | None) -> int | None:
+def first_spoilt(cells: pa.Array, decimal: str | None) -> int | None:
     """The first row that is no number with this mark. Without a mark, none may have one."""
     digits = rf"(\d+[{decimal}]?\d*|[{decimal}]\d+)" if decimal else r"\d+"
     row = pc.index(matches(cells, rf"^[+-]?({digits}(e[+-]?\d+)?|inf|infinity)$"), False).as_py()
     return row if row >= 0 else None
 
 
-def to_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def to_numbers(cells: pa.Array) -> pa.Array:
     """The values of cells among which `first_spoilt` finds none."""
     return pc.replace_substring(cells, ",", ".").cast(pa.float64())

@@ -42,11 +42,19 @@ def whole_file(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def _move_in(staging: Path, folder: Path, remove: Iterable[str], last: str) -> None:
+    for name in remove:
+        (folder / name).unlink(missing_ok=True)
+    for file in sorted(staging.iterdir(), key=lambda file: file.name == last):
+        file.replace(folder / file.name)
+
+
 @contextmanager
-def whole_folder(folder: Path) -> Iterator[Path]:
+def whole_folder(folder: Path, remove: Iterable[str] = (), last: str = "") -> Iterator[Path]:
     """A temporary folder, whose files move into `folder` if the block succeeds.
 
-    A new folder appears in one step. In an existing one, files of other names are left alone.
+    A new folder appears in one step. In an existing one, the files to `remove` go first, the one
+    named `last` comes last, and files of other names are left alone.
     """
     folder = folder.resolve()
     is_new = not folder.exists()
@@ -56,8 +64,12 @@ def whole_folder(folder: Path) -> Iterator[Path]:
         yield staging
         if is_new:
             staging.rename(folder)
-        else:
-            for file in sorted(staging.iterdir()):
-                file.replace(folder / file.name)
+            return
+        try:
+            _move_in(staging, folder, remove, last)
+        except KeyboardInterrupt:
+            # Half of one run's files beside half of another's would be worse than either.
+            _move_in(staging, folder, (), last)
+            raise
     finally:
         shutil.rmtree(staging, ignore_errors=True)

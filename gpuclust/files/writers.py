@@ -4,45 +4,97 @@ import csv
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-# What a spreadsheet would evaluate. A class written -1 or + is harmless, and stays as it is.
-_FORMULA = re.compile(r"(?![+-][\d.]*\Z)[=+\-@\t\r]")
+from gpuclust.files.labels import Ids
+from gpuclust.files.table import decoded, is_text
+
+# What a spreadsheet would evaluate, less what is harmless: a class written +, or a number.
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_HARMLESS = r"^ *[+-]([\d.,]*|[\d.,]+[eE][+-]?\d+) *$"
+_ROW_GROUP = 1 << 20
 
 
 def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    is_live = isinstance(cell, str) and re.match(_FORMULA, cell) and not re.match(_HARMLESS, cell)
+    return f"'{cell}" if is_live else cell
+
+
+def _inert_cells(cells: pa.Array) -> pa.Array:
+    if not is_text(cells.type):
+        return cells
+    cells = decoded(cells).cast(pa.string())
+    live = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _HARMLESS)))
+    return pc.if_else(live, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write a CSV file. An apostrophe keeps text such as =1+1 from becoming a formula."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_inert, names))
+        writer.writerows(map(_inert, row) for row in rows)
 
 
 def write_csv(path: Path, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> None:
-    """Write a small table. An apostrophe keeps text such as =1+1 from becoming a formula."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_inert, columns))
-        writer.writerows(map(_inert, row) for row in zip(*columns.values(), strict=True))
+    write_rows(path, columns, zip(*columns.values(), strict=True))
+
+
+def _csv_lines(block: pa.RecordBatch) -> pa.Buffer:
+    block = pa.record_batch(list(map(_inert_cells, block.columns)), block.schema.names)
+    text = [cells for cells in block.columns if cells.type == pa.string()]
+    # Arrow puts all text in quotes, or none.
+    quoted = any(pc.any(pc.match_substring_regex(each, '[",\r\n]')).as_py() for each in text)
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, quoting_style="needed" if quoted else "none"
+    )
+    lines = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(block, lines, options)
+    return lines.getvalue()
+
+
+def write_blocks(
+    path: Path, schema: pa.Schema, blocks: Iterable[pa.RecordBatch], file_format: str
+) -> None:
+    """Write a long table, as "csv" or "parquet"."""
+    if file_format == "parquet":
+        with pq.ParquetWriter(path, schema) as writer:
+            for block in blocks:
+                writer.write_batch(block)
+        return
+    write_rows(path, schema.names, ())
+    with path.open("ab") as file:
+        for block in blocks:
+            file.write(_csv_lines(block))
 
 
 def write_numbers(path: Path, columns: Mapping[str, np.ndarray], file_format: str) -> None:
-    """Write long numeric columns with plain names, as "csv" or "parquet"."""
     table = pa.table(dict(columns))
-    if file_format == "parquet":
-        pq.write_table(table, path)
+    write_blocks(path, table.schema, table.to_batches(_ROW_GROUP), file_format)
+
+
+def write_labels(path: Path, labels: np.ndarray, file_format: str, ids: Ids | None = None) -> None:
+    """Write the column `cluster`, after any ids."""
+    if ids is None:
+        write_numbers(path, {"cluster": labels}, file_format)
         return
-    with path.open("wb") as file:
-        # Arrow would put the names in quotes.
-        file.write(",".join(columns).encode() + b"\n")
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
 
+    def blocks() -> Iterator[pa.RecordBatch]:
+        stop = 0
+        for block in ids:
+            start, stop = stop, stop + block.num_rows
+            yield block.append_column("cluster", pa.array(labels[start:stop]))
 
-def write_labels(path: Path, labels: np.ndarray, file_format: str) -> None:
-    write_numbers(path, {"cluster": labels}, file_format)
+    schema = ids.schema.append(pa.field("cluster", pa.from_numpy_dtype(labels.dtype)))
+    write_blocks(path, schema, blocks(), file_format)
 
 
 def _plain(value: Any) -> Any:

@@ -11,8 +11,8 @@ from gpuclust.cli import run_folder
 from gpuclust.cli.algorithms import ALGORITHMS
 from tests.cli.conftest import TREES, read_csv
 
-KMEANS = "fit kmeans trees.csv --label class -k 2 --out run"
-CLEVER_FIT = "fit clever trees.csv --label class --effort 0.05 --out run"
+KMEANS = "fit kmeans trees.csv --label class -k 2 --no-report --out run"
+CLEVER_FIT = "fit clever trees.csv --label class --effort 0.05 --no-report --out run"
 X = np.array([line.split(",")[:2] for line in TREES.split()[1:]], dtype=float)
 
 
@@ -58,7 +58,7 @@ def test_the_summary_holds_what_it_takes_to_repeat_the_run(run):
     assert found["scores"]["inertia"] == 4
     assert 0.85 < found["scores"]["silhouette"] < 0.9
     assert found["versions"]["numpy"] == np.__version__
-    assert list(found["seconds"]) == ["read", "scale", "fit"]
+    assert list(found["seconds"]) == ["read", "scale", "fit", "silhouette"]
 
 
 def test_clever_quotes_its_representatives(run):
@@ -138,7 +138,6 @@ def test_a_warning_is_one_plain_line(run):
     [
         ("fit clever trees.csv --out run", "clever needs labels"),
         ("fit kmeans absent.csv --out run", "absent.csv does not exist"),
-        ("fit kmeans . --out run", "is a folder"),
         ("fit kmeans trees.csv -k 2 --out run", "text where numbers are needed, in 'class'"),
         ("fit clever trees.csv --label clas --out run", "Did you mean 'class'"),
         (f"{KMEANS} -k 9", "--n-clusters 9 is more than the rows"),

@@ -56,7 +56,7 @@ def test_a_tree_replaces_nothing_unasked_and_does_not_outlive_its_run(run):
     assert "dendrogram.png already exists" in run(f"{FIT} --label class", status=1).err[0]
     run(f"{FIT} --label class --force")
     run("fit kmeans trees.csv --label class -k 2 --out run --force")
-    assert {path.suffix for path in Path("run").iterdir()} == {".csv", ".json", ".npz"}
+    assert {path.suffix for path in Path("run").iterdir()} == {".csv", ".html", ".json", ".npz"}
 
 
 def test_predict_says_why_it_cannot(run):
@@ -71,7 +71,7 @@ def test_a_fit_without_a_tree_does_not_load_matplotlib(tmp_path):
     script = """
         import sys
         from gpuclust.cli import main
-        status = main("fit kmeans trees.csv --label class -k 2 --out run".split())
+        status = main("fit kmeans trees.csv --label class -k 2 --no-report --out run".split())
         print(status, "matplotlib" in sys.modules)
     """
     assert run_python(script, tmp_path).endswith("0 False")

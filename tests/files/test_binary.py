@@ -5,6 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from gpuclust.files.reading import Gaps
+
 X = np.random.default_rng(0).normal(size=(30, 3))
 CLASSES = np.arange(30) % 3
 
@@ -65,8 +67,9 @@ def test_parquet_categories_are_labels(read, parquet):
         ({"a": [1, None], "c": [1, 2]}, r"row 1 .*column 'a': the value is missing"),
         ({"a": [1, 5], "c": [1, None]}, r"row 1 .*column 'c': the label is missing"),
         ({"a": ["1", "2"], "c": [1, 2]}, "text where numbers are needed, in 'a'"),
-        ({"a": [[1.0], [2.0]], "c": [1, 2]}, "where numbers are needed, in 'a'"),
-        ({"a": [1, 5], "c": [[1], [2]]}, "cannot be classes"),
+        ({"a": [[1.0], [2.0, 3.0]], "c": [1, 2]}, r"row 1 .*'a': a list of 2 numbers"),
+        ({"a": [["x"], ["y"]], "c": [1, 2]}, "where numbers are needed, in 'a'"),
+        ({"a": [1, 5], "c": [["x"], ["y"]]}, "cannot be classes"),
     ],
 )
 def test_parquet_faults(read, parquet, columns, message):
@@ -119,3 +122,18 @@ def test_truncated_files_are_named(read, npy, parquet, kept):
         path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
         with pytest.raises(ValueError, match=path.name):
             read(path)
+
+
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float32(), 3)])
+def test_a_column_of_vectors_is_many_features(read, parquet, kind):
+    vectors = X.astype("float32").tolist()
+    path = parquet(v=pa.array(vectors, kind), w=X[:, 0])
+    data = read(path, columns=["v"])
+    assert (data.features, data.X.dtype) == (["v[0]", "v[1]", "v[2]"], "float32")
+    assert data.X.tolist() == vectors
+    assert read(path, ignore=["v[1],w"]).X.tolist() == [[a, c] for a, _, c in vectors]
+
+
+def test_an_absent_vector_is_a_row_of_gaps(read, parquet):
+    data = read(parquet(v=[None, [1.5, 2], [], [3, 4]]), gaps=Gaps.SKIP)
+    assert (data.X.tolist(), data.used.tolist()) == ([[1.5, 2], [3, 4]], [False, True] * 2)

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpuclust.files.dataset import Selection, read_features
-from gpuclust.files.layout import Dialect
+from gpuclust.files.table import Dialect
 
 SHUFFLED = [4, 9, 1, 7, 3, 10, 6, 2, 8, 5]
 SPREAD = [7 * value**2 for value in SHUFFLED]
@@ -29,6 +29,9 @@ def with_column(name, values):
         ("when", ["2024-01-31", "2024-02-01 10:30"], "a date"),
         ("when", ["31.01.2024", "1/2/24"], "a date"),
         ("day", [20240131, 20240215], "a date"),
+        ("created", [45321, 45322.5], "a date"),
+        ("seen_at", [1_700_000_000, 1_700_000_050], "a date"),
+        ("name", [f"tree {7 * i}" for i in range(60)], "an id"),
         ("timestamp", [1.7e9 + 0.5, 1.8e9], "a date"),
     ],
 )
@@ -54,6 +57,18 @@ def test_bookkeeping_columns_are_left_out_and_reported(read, name, values, reaso
 )
 def test_real_features_stay(read, name, values):
     assert read(with_column(name, values)).X[:, 0].tolist() == values
+
+
+def test_numbers_that_could_be_dates_are_used_but_not_silently(read):
+    with pytest.warns(UserWarning, match="could be a spreadsheet's dates"):
+        assert read(with_column("pay", [45_000 + each for each in SPREAD])).features == ["pay", "x"]
+
+
+def test_a_counter_shuffled_over_several_files(read, small_blocks):
+    counter = np.random.default_rng(0).permutation(200)
+    with pytest.warns(UserWarning, match="a row counter"):
+        assert read(*(with_column("n", half) for half in np.split(counter, 2))).features == ["x"]
+    assert read(with_column("n", counter[:100])).features == ["n", "x"]
 
 
 @pytest.mark.filterwarnings("error")
@@ -119,7 +134,7 @@ def test_no_features(read):
 
 
 def model_columns(path, features, n_features, **selection):
-    return read_features([path], Dialect(), Selection(**selection), features, n_features).tolist()
+    return read_features([path], Dialect(), Selection(**selection), features, n_features).X.tolist()
 
 
 def test_a_models_columns_by_name(tmp_path):

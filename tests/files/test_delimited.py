@@ -1,9 +1,15 @@
+import bz2
+import csv
 import gzip
+import io
+import lzma
+import zipfile
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
-from gpuclust.files.dataset import open_table
-from gpuclust.files.layout import Dialect
+from gpuclust.files.reading import Gaps
 
 CLEAN = "width,height,class\n1.5,20,ash\n-0.25,3e2,élm\n7,41.125,ash\n"
 ROWS = [[1.5, 20], [-0.25, 300], [7, 41.125]]
@@ -25,7 +31,7 @@ SAME_AS_CLEAN = {
     "no last line end": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "lines of spaces": CLEAN.replace("\n", "\n  \n"),
-    "rows of separators": CLEAN.replace("\n", "\n,,\n") + ",\n",
+    "rows of separators at the end": CLEAN + ",,\n,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "spaces around cells": CLEAN.replace(",", " , "),
     "plus signs": CLEAN.replace(",20", ", +20") + " \n",
@@ -56,10 +62,54 @@ def test_header_names_the_line_of_the_column_names(read):
     assert_clean(read("made,by,hand\n" + CLEAN, label=["class"], header=2))
 
 
-def test_a_compressed_file(read, tmp_path):
-    path = tmp_path / "trees.csv.gz"
-    path.write_bytes(gzip.compress(CLEAN.encode()))
+def zipped(data):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("trees.csv", data)
+    return buffer.getvalue()
+
+
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+    "zip": zipped,
+}
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_a_compressed_file(read, tmp_path, suffix):
+    path, packed = tmp_path / f"trees.csv.{suffix}", COMPRESSORS[suffix](CLEAN.encode())
+    path.write_bytes(packed)
     assert_clean(read(path, label=["class"]))
+    path.write_bytes(packed[:-12])
+    with pytest.raises(ValueError, match=f"{path.name} is cut short"):
+        read(path, label=["class"])
+
+
+def test_rows_of_separators_are_skipped_and_reported(read):
+    with pytest.warns(UserWarning, match="rows of separators alone are skipped"):
+        assert_clean(read(CLEAN.replace("ash\n-", "ash\n,,\n-"), label=["class"]))
+
+
+def test_a_row_of_missing_values_is_a_row(read):
+    assert read("a,b\n1,2\nNA,NA\n3,4\n", gaps=Gaps.SKIP).used.tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("seed", range(5))
+def test_pieces_are_cut_between_records(read, small_blocks, seed, ending):
+    rng = np.random.default_rng(seed)
+    texts = ["a", 'say "b"', "c,d", "two\nlines", '"\n",\n"', "é" * 90]
+    rows = [[rng.normal(), rng.choice(texts)] for _ in range(120)]
+    csv.writer(file := io.StringIO(), lineterminator=ending).writerows([["x", "c"], *rows])
+    data = read(file.getvalue() + '0.5,5" nail', label=["c"])
+    assert list(map(list, zip(data.X[:, 0], data.y, strict=True))) == [*rows, [0.5, '5" nail']]
+
+
+def test_a_late_decimal_mark_is_remembered(read, small_blocks):
+    whole = "7;1\n" * 100
+    assert read(f"a;b\n{whole}0,5;1\n{whole}1,234;1\n").X[[100, -1], 0].tolist() == [0.5, 1.234]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -112,7 +162,8 @@ def test_another_column_can_settle_the_mark_but_not_the_grouping(read):
         (b"1;1;\xe9", "--encoding"),
     ],
 )
-def test_a_fault_is_named_by_its_line_however_late(read, n_clean, line, message):
+def test_a_fault_is_named_by_its_line_however_late(read, monkeypatch, n_clean, line, message):
+    monkeypatch.setattr("gpuclust.files.delimited._THREAD_BYTES", 1000)
     text = b"a;b;c\n\n" + b"10;20;x\n" * n_clean + line + b"\n10;20;x\n"
     with pytest.raises(ValueError, match=message.format(n_clean + 3)):
         read(text, label=["c"])
@@ -127,7 +178,7 @@ def test_a_fault_is_named_by_its_line_however_late(read, n_clean, line, message)
         ("a,a\n1,2\n", "several columns named 'a'"),
         ("a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells and line 2 has 3"),
         ("a,b,c\nx,1,y\n", r"text where numbers are needed, in 'a', 'c' .*--ignore"),
-        ("a,b,c\n?,1,NA\n1,2,\n3,4,5\n", "3 cells are missing or infinite, in 'a', 'c'"),
+        ("a,b,c\n?,1,NA\n1,2,\n3,4,5\n", "line 2, column 'a'.* gaps in 'a', 'c'.*--missing"),
     ],
 )
 def test_unusable_tables(read, text, message):
@@ -146,10 +197,3 @@ def test_classes_stay_as_written(read, classes):
 
 def test_every_digit_of_a_float64_is_kept(read):
     assert read("x\n1700000000.1234567\n0.1\n").X.tolist() == [[1700000000.1234567], [0.1]]
-
-
-def test_a_table_hands_over_text_and_gaps(tmp_path):
-    path = tmp_path / "mixed.csv"
-    path.write_text("region,mass\nNA,NA\n,2.5\nEU,?\nEU,4\n")
-    (block,) = open_table(path, Dialect()).blocks(["region", "mass"])
-    assert block.to_pydict() == {"region": ["NA", None, "EU", "EU"], "mass": [None, 2.5, None, 4]}

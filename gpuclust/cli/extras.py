@@ -1,0 +1,89 @@
+"""What `gpuclust fit` adds once the fit itself is safe on disk: pictures, scores and the report."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpuclust.cli import run_folder
+from gpuclust.cli.clusters import Findings, silhouette_score
+from gpuclust.cli.runs import timed
+from gpuclust.cli.tree_files import has_tree, write_tree
+from gpuclust.cli.usage import peak_host_bytes
+from gpuclust.data import CodedClasses
+from gpuclust.files.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished fit. `X` is the matrix that the estimator saw."""
+
+    estimator: Any
+    data: Dataset
+    X: Any
+    scaler: Any
+    findings: Findings
+    summary: dict[str, Any]
+
+
+# Each writes its files into a folder, and returns its scores.
+Extra = Callable[[Path, Run], dict[str, float]]
+
+
+def _silhouette(folder: Path, run: Run) -> dict[str, float]:
+    return silhouette_score(
+        run.estimator, run.data, run.X, run.findings.labels, run.summary["seed"]
+    )
+
+
+def _tree(folder: Path, run: Run) -> dict[str, float]:
+    classes = run.data.y if isinstance(run.data.truth, CodedClasses) else None
+    write_tree(folder, run.estimator.taxonomy_, classes, run.findings.labels)
+    return {}
+
+
+def _truth_of(data: Dataset, rows: np.ndarray) -> np.ndarray | None:
+    if isinstance(data.truth, CodedClasses):
+        return data.truth.classes[data.truth.codes[rows]]
+    return None if data.truth is None else data.truth[rows]
+
+
+def _report(folder: Path, run: Run) -> dict[str, float]:
+    from gpuclust.report import Sample, sample_rows, write_report
+
+    data, found = run.data, run.findings
+    rows = sample_rows(found.labels, len(data.features), run.summary["seed"])
+    X = data.like(run.X[rows])
+    raw = data.values[rows] if run.scaler else X
+    if run.scaler:
+        raw = np.where(np.isnan(raw), run.scaler.mean_, raw)
+    sample = Sample(rows, found.labels[rows], X, raw, _truth_of(data, rows))
+    path = folder / run_folder.REPORT
+    return write_report(
+        path, run.estimator, run.summary, found.clusters, sample, found.class_counts
+    )
+
+
+def chosen_extras(estimator: Any, supervised: bool, report: bool) -> dict[str, Extra]:
+    wanted = {
+        "silhouette": (_silhouette, not supervised),
+        "tree": (_tree, has_tree(estimator)),
+        "report": (_report, report),
+    }
+    return {name: extra for name, (extra, is_wanted) in wanted.items() if is_wanted}
+
+
+def add_extras(folder: Path, run: Run, extras: dict[str, Extra]) -> None:
+    """Each is added whole, with a new summary. One that fails is a warning, and no more."""
+    summary = run.summary
+    for name, extra in extras.items():
+        try:
+            with run_folder.amended(folder, summary) as staging, timed(summary["seconds"], name):
+                summary["scores"] |= extra(staging, run)
+                summary["memory"]["peak_host_bytes"] = peak_host_bytes()
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            warnings.warn(f"The {name} failed, but the fit is saved. {cause}", stacklevel=2)

@@ -1,0 +1,91 @@
+"""The options of commands that stream: how much memory they may take, and where they run."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from gpuclust.backends.cards import list_cards
+from gpuclust.backends.cpu.memory import available_bytes, memory_limit
+from gpuclust.cli.options import TableOptions
+from gpuclust.cli.work_folder import work_folder
+from gpuclust.files.store import Scratch
+
+# Python, the libraries and the compiler take most of this before any row is read.
+LEAST_BYTES = 500_000_000
+_LABEL_BYTES = 16  # for each row, while labels are gathered from the workers
+
+
+def parse_bytes(text: str) -> int:
+    """8GB is 8 × 10⁹ bytes. 8GiB is 8 × 2³⁰, and so is 8G, as for Slurm and Docker."""
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([kmgt])(b|ib?|)", text.strip().lower())
+    if not found:
+        raise ValueError(f"--memory-limit takes a size such as 800MB or 16GB, not {text!r}.")
+    number, prefix, unit = found.groups()
+    return int(float(number) * (1000 if unit == "b" else 1024) ** ("kmgt".index(prefix) + 1))
+
+
+@dataclass(kw_only=True)
+class JobOptions(TableOptions):
+    memory_limit: Annotated[
+        str | None,
+        Option(
+            metavar="SIZE", help="The most host memory to use, such as 16GB. Default: all free."
+        ),
+    ] = None
+    workers: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Start N Dask workers here; with --scheduler, wait for N."),
+    ] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")
+    ] = None
+
+    @property
+    def on_cluster(self) -> bool:
+        return bool(self.workers or self.scheduler)
+
+    @property
+    def limit(self) -> int | None:
+        if self.memory_limit is None:
+            return None
+        limit, n_workers = (
+            parse_bytes(self.memory_limit),
+            0 if self.scheduler else self.workers or 0,
+        )
+        if limit < (least := LEAST_BYTES * (1 + n_workers)):
+            who = (
+                f"the program and its {n_workers} workers need"
+                if n_workers
+                else "the program needs"
+            )
+            raise ValueError(
+                f"--memory-limit is too low: {who} {least // 10**6:,}MB to run at all."
+            )
+        return limit
+
+    @contextmanager
+    def working(self, out: Path) -> Iterator[Scratch]:
+        with memory_limit(self.limit), work_folder(out) as folder:
+            yield Scratch(folder, always=self.on_cluster)
+
+    def _wants_gpus(self) -> bool:
+        chosen = os.environ.get("GPUCLUST_BACKEND") if self.backend == "auto" else self.backend
+        return chosen == "cuda" or (chosen != "numpy" and bool(list_cards()))
+
+    @contextmanager
+    def placed(self, rows: Any) -> Iterator[Any]:
+        """Yield the rows where the work on them will be done."""
+        if not self.on_cluster:
+            yield rows
+            return
+        from gpuclust.scheduler.cluster import connected
+
+        left = self.limit and max(available_bytes() - _LABEL_BYTES * len(rows), LEAST_BYTES)
+        with connected(self.workers, self.scheduler, left, self._wants_gpus()) as spread:
+            yield spread(rows)

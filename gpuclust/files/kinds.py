@@ -1,0 +1,125 @@
+"""Which columns hold numbers, and which categories."""
+
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+
+from gpuclust.data import listing
+from gpuclust.files import numerals
+from gpuclust.files.inputs import spellings
+from gpuclust.files.table import Table, decoded, is_numeric, is_text
+
+_PATTERNS = {
+    "numbers": numerals.NUMBER_LIKE,
+    "fractions": r"^[+-]?\d*[.,]\d",
+    "padded": r"^0\d+$",
+}
+_QUANTITY = r"^[$€£¥<>~]?\s*[+-]?\d[\d.,' ]*(%|[^\d\s]{1,6})?$"
+_ENOUGH = 20  # cells, for a column's first rows to show its kind
+
+
+def _tally(table: Table, cells: pa.Array) -> Counter[str]:
+    """What a text column's cells look like. Each spelling is looked at once."""
+    spelt, counts = cells.value_counts().flatten()
+    spelt = numerals.with_gaps(spelt, table.dialect.na_values)
+    masks = {kind: numerals.matches(spelt, pattern) for kind, pattern in _PATTERNS.items()}
+    masks["cells"] = spelt.is_valid()
+    return Counter({kind: counts.filter(mask).sum().as_py() or 0 for kind, mask in masks.items()})
+
+
+def _is_words(tally: Counter[str]) -> bool:
+    return 2 * tally["numbers"] < tally["cells"]
+
+
+def _is_codes(tally: Counter[str]) -> bool:
+    """Whether the column has cells such as 007, which as numbers would lose what they say."""
+    return bool(tally["padded"]) and not tally["fractions"]
+
+
+def _is_settled(tally: Counter[str]) -> bool:
+    """Whole numbers never are: the next may be 007."""
+    shown = _is_words(tally) or tally["fractions"] or tally["padded"]
+    return tally["cells"] >= _ENOUGH and bool(shown)
+
+
+def _survey(tables: Sequence[Table], names: list[str]) -> dict[str, Counter[str]]:
+    """Tally these columns of text files, reading no further than it takes to settle them."""
+    head = tables[0].head()
+    tallies = {name: _tally(tables[0], head[name]) for name in names}
+    unsettled = [name for name in names if not _is_settled(tallies[name])]
+    tallies |= {name: Counter() for name in unsettled}
+    for table, own in zip(tables, spellings(tables, unsettled), strict=True):
+        for block in table.blocks(own) if unsettled and not table.typed else ():
+            for name, cells in zip(unsettled, block.columns, strict=True):
+                if not _is_settled(tallies[name]):
+                    tallies[name] += _tally(table, cells)
+            if all(_is_settled(tallies[name]) for name in unsettled):
+                return tallies
+    return tallies
+
+
+def stored_type(tables: Sequence[Table], name: str) -> pa.DataType:
+    """A Parquet file in which a column is all gaps may give it no type; another file will."""
+    kinds = (table.types[own] for table in tables for own in table.resolve([name], "the input"))
+    return next((kind for kind in kinds if kind != pa.null()), pa.null())
+
+
+def _doubt_quantities(table: Table, names: list[str]) -> None:
+    head = table.head()
+    for name in (name for name in names if is_text(table.types[name])):
+        spelt = decoded(head[name]).cast(pa.string()).unique().drop_null()
+        found = spelt.filter(numerals.matches(spelt, _QUANTITY))
+        if len(found) >= 10 and 2 * len(found) > len(spelt):
+            warnings.warn(
+                f"Column {name!r} is text, such as {found[0].as_py()!r}, and is taken as "
+                "categories. If it is a measurement, make it plain numbers; else confirm with "
+                "--nominal.",
+                stacklevel=2,
+            )
+
+
+def nominal_columns(tables: Sequence[Table], names: list[str]) -> list[str]:
+    """Those of these columns that a method for mixed tables takes as categories."""
+    if tables[0].typed:
+        kinds = {name: stored_type(tables, name) for name in names}
+        nominal = [
+            name
+            for name, kind in kinds.items()
+            if not is_numeric(kind) or kind == pa.bool_() or pa.types.is_dictionary(kind)
+        ]
+        _doubt_quantities(tables[0], nominal)
+        return nominal
+    tallies = _survey(tables, names)
+    words = [name for name in names if _is_words(tallies[name])]
+    _doubt_quantities(tables[0], words)
+    if codes := [name for name in names if name not in words and _is_codes(tallies[name])]:
+        warnings.warn(
+            f"Cells with leading zeros make categories of {listing(codes)}. Name such a column "
+            "in --numeric to read numbers, or in --nominal to confirm.",
+            stacklevel=2,
+        )
+    return words + codes
+
+
+def text_columns(table: Table, names: Collection[str]) -> dict[str, str]:
+    """Those of these columns whose first rows are no numbers, each with an example."""
+    suspects = [name for name in names if not is_numeric(table.types[name])]
+    head, text, codes = table.head() if suspects else {}, {}, []
+    for name in suspects:
+        if table.typed:
+            text[name] = str(next(iter(head[name].drop_null().to_pylist()), ""))
+            continue
+        cells = numerals.with_gaps(head[name], table.dialect.na_values)
+        if not numerals.mostly_numbers(cells):
+            text[name] = cells.filter(numerals.matches(cells, r"\D"))[0].as_py()
+        elif numerals.count(cells, _PATTERNS["padded"]):
+            codes.append(name)
+    if codes and not text:
+        warnings.warn(
+            f"The cells of {listing(codes)} are read as numbers, so 007 equals 7. If they are "
+            "codes, leave them out with --ignore; else confirm with --numeric.",
+            stacklevel=2,
+        )
+    return text
