@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
+from scipy.stats import norm
 
 
 def _weights(w, d):
@@ -132,3 +133,40 @@ def fitness(name, y, labels, beta, threshold=None, eta=1.0):
         "correlation": lambda c: _correlation(c) - threshold,
     }[name]
     return sum(excess(c) ** eta * len(c) ** beta for c in clusters if excess(c) > 0)
+
+
+def prototype_costs(frame, prototypes, gamma):
+    """Return the costs (n, k) of a pandas frame whose only ordinal column is given as ranks."""
+    costs = np.zeros((len(frame), len(prototypes)))
+    for (_, column), centres in zip(frame.items(), np.transpose(prototypes), strict=True):
+        if column.dtype.kind in "fi":
+            gaps = (column.to_numpy()[:, None] - centres.astype(float)) / column.std(ddof=0)
+            costs += np.nan_to_num(gaps**2)
+        else:
+            differs = column.to_numpy(object)[:, None] != centres
+            costs += gamma * (differs & column.notna().to_numpy()[:, None])
+    return costs
+
+
+def joint_logs(frame, labels, new, alpha=1.0, acuity=0.01):
+    """Return log P(cluster) P(row | cluster) for the rows of `new`, as (n, k)."""
+
+    def log_chance(column, members, value):
+        known = members.dropna()
+        if column.dtype.kind not in "fi":
+            n_values = (
+                len(column.cat.categories) if column.dtype == "category" else column.nunique()
+            )
+            return math.log(((known == value).sum() + alpha) / (len(known) + alpha * n_values))
+        known = known if len(known) else column
+        deviation = max(known.std(ddof=0), acuity * column.std(ddof=0))
+        return norm.logpdf(value, known.mean(), deviation)
+
+    logs = []
+    for _, members in frame.groupby(labels):
+        total = np.full(len(new), math.log(len(members) / len(frame)))
+        for name, column in frame.items():
+            chances = {x: log_chance(column, members[name], x) for x in new[name].dropna().unique()}
+            total += [chances.get(x, 0.0) for x in new[name]]
+        logs.append(total)
+    return np.transpose(logs)

@@ -98,6 +98,14 @@ def _bind(
     return Metric(weights=backend.put(weights), screen=screen, **formula._asdict())
 
 
+def formula_space(
+    backend: Backend, rows: Rows, formula: catalogue.Formula, weights: Array
+) -> Space:
+    """Measure within checked rows by a formula that has no screen, and no name."""
+    metric = _bind(backend, formula, weights, np.zeros((1, rows.shape[1])))
+    return Space(backend, metric, rows.values, rows.values, on_sphere=False)
+
+
 def _matrix_space(backend: Backend, matrix: Rows, params: Mapping[str, Any]) -> Space:
     (n, m), (formula, _) = matrix.shape, catalogue.resolve("precomputed", params, 1)
     matrices.check_non_negative(matrix)

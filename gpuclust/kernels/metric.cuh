@@ -2,7 +2,7 @@
 // STEP selects the metric, by the numbers of backends/metric.py.
 #include "common.cuh"
 
-enum { SQUARES, ABSOLUTES, POWERS, LARGEST, PRODUCTS, MISMATCHES, TANIMOTO, LOOKUP, MIXED };
+enum { SQUARES, ABSOLUTES, POWERS, LARGEST, PRODUCTS, MISMATCHES, TANIMOTO, LOOKUP, MIXED, PROTOTYPE };
 constexpr double LEAST_BASE = 0x1p-200, TRACE = 0x1p-600;
 
 struct Metric {
@@ -24,13 +24,15 @@ struct Key {
         if ((STEP == MISMATCHES || STEP == TANIMOTO) && x != y) total = __dadd_rn(total, w);
         if (STEP == TANIMOTO && (x != 0.0 || y != 0.0)) base = __dadd_rn(base, w);
         if (STEP == LOOKUP) total = metric.weights[(i64)x * (i64)metric.p + (i64)y];
-        if (STEP == MIXED) mix(w, metric.weights[metric.d + j], fabs(gap), x == x || y == y);
+        if (STEP >= MIXED) mix(w, metric.weights[metric.d + j], fabs(gap), x == x || y == y);
     }
 
     // `size` is NaN at a gap, where every comparison fails.
     DEVICE void mix(double w, double factor, double size, bool either) {
-        if (size > 0.0) total = __dadd_rn(total, factor == 0.0 ? w : __dmul_rn(factor, size));
-        if (either) base = __dadd_rn(base, size == size ? w : __dmul_rn(TRACE, w));
+        const double scaled = __dmul_rn(factor, size);
+        const double term = STEP == MIXED ? scaled : __dmul_rn(scaled, scaled);
+        if (size > 0.0) total = __dadd_rn(total, factor == 0.0 ? w : term);
+        if (STEP == MIXED && either) base = __dadd_rn(base, size == size ? w : __dmul_rn(TRACE, w));
     }
 
     DEVICE void add(double w, double term) { total = __dadd_rn(total, __dmul_rn(w, term)); }

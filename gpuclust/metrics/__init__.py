@@ -1,11 +1,13 @@
 """Scores of a clustering."""
 
 from gpuclust.metrics.classes import class_counts, cluster_rewards, purity, reward
+from gpuclust.metrics.likelihood import log_likelihood
 from gpuclust.metrics.silhouettes import silhouette, silhouette_samples
 
 __all__ = [
     "class_counts",
     "cluster_rewards",
+    "log_likelihood",
     "purity",
     "reward",
     "silhouette",

@@ -27,6 +27,7 @@ from gpuclust.backends.metric import (
     MIXED,
     POWERS,
     PRODUCTS,
+    PROTOTYPE,
     SQUARES,
     TRACE,
     Metric,
@@ -55,27 +56,24 @@ def advance(step: int, p: float, total: Any, base: Any, x: Any, y: Any, w: float
 
 
 @inlined
-def _advance_mixed(total: Any, base: Any, x: Any, y: Any, w: float, factor: float) -> Any:
-    size = magnitude(x - y)  # NaN at a gap, where every comparison fails
-    if factor == 0.0:
-        total = where(size > 0.0, total + w, total)
-    else:
-        total = total + maximum(factor * size, 0.0)
-    lone = where(
-        maximum(magnitude(x), -1.0) + maximum(magnitude(y), -1.0) > -2.0, base + TRACE * w, base
-    )
-    return total, where(size == size, base + w, lone)
-
-
-@inlined
 def advance_feature(
-    step: int, metric: Metric, j: int, total: Any, base: Any, x: Any, y: Any
+    step: int, metric: Metric, j: int, total: Any, base: Any, x: Any, y: Any, zero: Any
 ) -> Any:
+    """Do as `advance` for any step. `zero` is 0 in the type of `total`."""
     w = at(metric.weights, j)
-    if step == MIXED:
-        factor = at(metric.weights, len(metric.weights) // 2 + j)
-        return _advance_mixed(total, base, x, y, w, factor)
-    return advance(step, metric.p, total, base, x, y, w)
+    if step < MIXED:
+        return advance(step, metric.p, total, base, x, y, w)
+    factor = at(metric.weights, len(metric.weights) // 2 + j)
+    if factor == 0.0:  # at a gap, every comparison fails and `maximum` gives its second operand
+        total = total + where((x < y) | (x > y), w, zero)
+    else:
+        scaled = factor * (x - y)
+        total = total + maximum(magnitude(scaled) if step == MIXED else scaled * scaled, zero)
+    if step == PROTOTYPE:
+        return total, base
+    return total, base + where(
+        x == x, where(y == y, w, TRACE * w + zero), where(y == y, TRACE * w, zero)
+    )
 
 
 @inlined
@@ -98,7 +96,7 @@ def pair_key(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: i
     total = base = 0.0
     for j in range(d):
         x, y = np.float64(at(rows, i * d + j)), np.float64(at(targets, t * d + j))
-        total, base = advance_feature(metric.step, metric, j, total, base, x, y)
+        total, base = advance_feature(metric.step, metric, j, total, base, x, y, 0.0)
     return finish(metric.step, total, base)
 
 
@@ -110,8 +108,18 @@ def _sum_tile(
     total = base = splat(0.0)
     for j in range(d):
         x, y = widened(load(tiles, tile * d + j)), np.float64(at(targets, t * d + j))
-        total, base = advance_feature(step, metric, j, total, base, x, y)
+        total, base = advance_feature(step, metric, j, total, base, x, y, splat(0.0))
     return total, base
+
+
+@subroutine
+def _mixed_tile_keys(
+    metric: Metric, tiles: np.ndarray, tile: int, targets: np.ndarray, t: int
+) -> Any:
+    if metric.step == PROTOTYPE:
+        return _sum_tile(np.int64(PROTOTYPE), metric, tiles, tile, targets, t)[0]
+    total, base = _sum_tile(np.int64(MIXED), metric, tiles, tile, targets, t)
+    return finish(np.int64(MIXED), total, base)
 
 
 @subroutine
@@ -122,6 +130,8 @@ def _other_tile_keys(
         for lane in range(TILE):
             spare[lane] = look_up(metric, at(tiles, tile * TILE + lane), targets[t, 0])
         return load(spare, 0)
+    if metric.step >= MIXED:
+        return _mixed_tile_keys(metric, tiles, tile, targets, t)
     total, base = _sum_tile(metric.step, metric, tiles, tile, targets, t)
     return finish(metric.step, total, base) if metric.step > MISMATCHES else total
 

@@ -47,7 +47,7 @@ def pair_keys(
         total = base = splat(0.0)
         for j in range(rows.shape[1]):
             x, y = widened(load(left.exact, j)), widened(load(right.exact, j))
-            total, base = advance_feature(metric.step, metric, j, total, base, x, y)
+            total, base = advance_feature(metric.step, metric, j, total, base, x, y, splat(0.0))
         store(left.spare, 0, finish(metric.step, total, base))
         for lane in range(min(TILE, len(rows) - first)):
             out[first + lane] = left.spare[lane]

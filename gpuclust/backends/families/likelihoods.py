@@ -1,7 +1,58 @@
-"""Primitives: likelihoods."""
+"""Primitives on mixed tables: count each cluster's values, and find the likeliest cluster.
 
-from typing import Protocol
+Rows are encoded: a category is a code from 0 or, if unseen, −1, and a gap is NaN.
+"""
+
+from typing import NamedTuple, Protocol
+
+from gpuclust.backends.metric import Array
+
+MOMENTS = 5  # slots of a measured column: its count, then two limbs each of Σ u and Σ u²
+GROUP = 32  # clusters whose terms lie side by side
+
+
+class Slots(NamedTuple):
+    """Where a row adds to its cluster's line of a table. The last slot counts the rows.
+
+    Code v of column j adds 1 to slot `starts[j]` + v. Unless `moments[j]` is NONE, column j adds
+    the MOMENTS of u = (x − origin) · unit from that slot on. A value v · scale has the limbs
+    rint(v · scale) and rint((v · scale − rint(v · scale)) · radix).
+    """
+
+    starts: Array  # int64 (d + 1,)
+    moments: Array  # int64 (d,)
+    origins: Array  # float64 (d,)
+    units: Array  # float64 (d,), powers of two
+    scale: float
+    radix: float
+    width: int
+
+
+class Terms(NamedTuple):
+    """A row's cost in a cluster: line 0, plus each column's term in order; a gap has none.
+
+    A counted column's term is line `firsts[j]` + 1 + code. A measured one has three lines from
+    `firsts[j]`, a centre, a gain and a constant, and its term is ((x − centre) · gain)² + constant.
+    """
+
+    lines: Array  # float64 (ceil(k ÷ GROUP), n_lines, GROUP)
+    firsts: Array  # int64 (d,)
+    measured: Array  # int32 (d,): 1 or 0
+    shifts: Array  # float64 (d,): what a column adds to the costs of all clusters alike
+    k: int
 
 
 class Likelihoods(Protocol):
-    pass
+    def count_tables(
+        self, rows: Array, labels: Array, previous: Array | None, slots: Slots, k: int
+    ) -> Array:
+        """Return the clusters' lines, int64 (k, width), or their change since `previous` labels."""
+
+    def likeliest(
+        self, rows: Array, terms: Terms, logs: Array | None = None, shares: Array | None = None
+    ) -> Array:
+        """Return each row's cheapest cluster (int32), a cost being a negative log-probability.
+
+        Write log Σ exp(−cost), shifts included, to `logs` (n,), and each cluster's share of that
+        sum to `shares` (n, k). These two are close across backends; the labels are equal.
+        """

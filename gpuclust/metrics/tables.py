@@ -1,0 +1,112 @@
+"""Count tables: how often each cluster holds each category, and its numbers' mean and spread."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend, select, using
+from gpuclust.backends.families.likelihoods import MOMENTS, Slots
+from gpuclust.backends.protocol import NONE
+from gpuclust.data import NOMINAL, Encoding, Rows, to_host
+from gpuclust.data.fixed_point import FixedPoint
+from gpuclust.scheduler import Block, check_memory, cut
+
+_COPIES = 8  # of a table: the threads', the blocks', and what is derived from it
+
+
+class Tables(NamedTuple):
+    """On the host. An ordinal column is both counted and measured, by its ranks."""
+
+    sizes: np.ndarray  # (k,)
+    counts: np.ndarray  # (k, V): column j's categories are at starts[j]:starts[j + 1]
+    starts: np.ndarray  # (d + 1,)
+    present: np.ndarray  # (k, d): the rows that have a value
+    means: np.ndarray  # (k, d): NaN for a nominal column, and where no row has a value
+    deviations: np.ndarray  # (k, d): standard deviations, of the population
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.deviations**2
+
+    def centres(self, kinds: np.ndarray) -> np.ndarray:
+        """Return means, and for nominal columns modes (a tie: the lowest code); NaN for none."""
+        centres, starts = self.means.copy(), self.starts.tolist()
+        for j in np.flatnonzero((kinds == NOMINAL) & (np.diff(self.starts) > 0)).tolist():
+            centres[:, j] = self.counts[:, starts[j] : starts[j + 1]].argmax(axis=1)
+        centres[self.present == 0] = np.nan
+        return centres
+
+
+def _origins(rows: Rows) -> np.ndarray:
+    """Return the end of a range that is far from zero, else 0: x − origin is then exact."""
+    nearest = np.clip(0.0, rows.least, rows.greatest)
+    return np.where(rows.magnitudes / 2 <= abs(nearest), nearest, 0.0)
+
+
+class Counter:
+    """Counts blocks of `rows` into integer sums, which add up in any order, and reads those."""
+
+    def __init__(self, backend: Backend, rows: Rows, k: int) -> None:
+        encoding = rows.encoding or Encoding.of_numbers(rows.shape[1])
+        self.backend, self.k, self.kinds = backend, k, encoding.kinds
+        self._starts = np.concatenate([[0], np.cumsum(encoding.sizes)])
+        self._measured = np.flatnonzero(self.kinds != NOMINAL)
+        moments = np.full(rows.shape[1], NONE, np.int64)
+        moments[self._measured] = self._starts[-1] + MOMENTS * np.arange(len(self._measured))
+        width = int(self._starts[-1]) + MOMENTS * len(self._measured) + 1
+        what = f"Counting {self._starts[-1]:,} categories in {k:,} clusters"
+        for place in {backend.name: backend, "numpy": select("numpy")}.values():
+            way_out = "Ask for fewer clusters, or leave out the columns with the most values."
+            check_memory(place, 8 * _COPIES * k * width, what, way_out)
+        self._origins = _origins(rows)
+        extents = np.where(self._origins, rows.greatest - rows.least, rows.magnitudes)
+        self._units = np.ldexp(1.0, np.minimum(-np.frexp(extents)[1], 1000))  # so that |u| < 1
+        self._form = FixedPoint.fit(np.ones(3), rows.shape[0])
+        arrays = map(backend.put, (self._starts, moments, self._origins, self._units))
+        self._slots = Slots(*arrays, float(self._form.scales[0]), self._form.radix, width)
+
+    def count(self, rows: Array, labels: Array, previous: Array | None = None) -> np.ndarray:
+        """Return the sums of some rows, or their change since the `previous` labels."""
+        return to_host(self.backend.count_tables(rows, labels, previous, self._slots, self.k))
+
+    def read(self, sums: np.ndarray) -> Tables:
+        n_codes, shape = self._starts[-1], (len(sums), len(self.kinds))
+        counts, present = sums[:, :n_codes], np.zeros(shape, np.int64)
+        if len(counted := np.flatnonzero(np.diff(self._starts))):
+            present[:, counted] = np.add.reduceat(counts, self._starts[counted], axis=1)
+        means, deviations = np.full((2, *shape), np.nan)
+        if len(self._measured):
+            moments = sums[:, n_codes:-1].reshape(len(sums), -1, MOMENTS)
+            present[:, self._measured] = moments[:, :, 0]
+            means[:, self._measured], deviations[:, self._measured] = self._moments(moments)
+        return Tables(sums[:, -1], counts, self._starts, present, means, deviations)
+
+    def _moments(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counts = moments[:, :, 0]
+        limbs = np.zeros((counts.size, 2, 3), np.int64)  # of Σ u, Σ u² and Σ 1
+        limbs[:, :, :2] = moments[:, :, 1:].reshape(-1, 2, 2).transpose(0, 2, 1)
+        limbs[:, 0, 2] = np.maximum(counts.ravel(), 1) * int(self._slots.scale)
+        mean, square = np.where(counts, self._form.means(limbs).T.reshape(2, *counts.shape), np.nan)
+        origins, units = self._origins[self._measured], self._units[self._measured]
+        return origins + mean / units, np.sqrt(np.maximum(square - mean * mean, 0.0)) / units
+
+
+def _count_block(counter: Counter, block: Block) -> np.ndarray:
+    labels = block.beside.get("labels")
+    labels = counter.backend.xp.zeros(len(block), np.int32) if labels is None else labels
+    return counter.count(block.rows, labels)
+
+
+def count_rows(counter: Counter, rows: Rows, codes: np.ndarray | None = None) -> np.ndarray:
+    """Return the sums of rows in the clusters `codes`, or all in cluster 0."""
+    backend, beside = counter.backend, {} if codes is None else {"labels": codes}
+    blocks = cut(backend, rows.values, backend.put, 4, **beside)
+    return blocks.total(partial(_count_block, counter))
+
+
+def tabulate(rows: Rows, codes: np.ndarray, k: int, backend: str = "auto") -> Tables:
+    """Return the tables of rows in the clusters `codes`, which run from 0 to k − 1."""
+    with using(backend, rows.values, rows.shape[0] * rows.shape[1]) as chosen:
+        counter = Counter(chosen, rows, k)
+        return counter.read(count_rows(counter, rows, codes.astype(np.int32, copy=False)))
