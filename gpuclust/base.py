@@ -44,7 +44,13 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         takes_tables = hasattr(self, "nominal") or is_mixed(getattr(self, "metric", None))
         tags.input_tags.allow_nan = takes_tables
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         return tags
+
+    @property
+    def _is_precomputed(self) -> bool:
+        metric = getattr(self, "metric", None)
+        return isinstance(metric, str) and metric == "precomputed"
 
     def _read_rows(self: Any, X: Any, streamed: bool = False) -> Rows:
         """Check rows to fit on, as the estimator's `metric` needs them."""
@@ -107,10 +113,6 @@ class RepresentativeClusterer(CentreClusterer):
 
     representative_indices_: np.ndarray
 
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
-
     def _note_representatives(self, rows: Rows, indices: np.ndarray) -> None:
         self.representative_indices_, self.n_clusters_ = indices, len(indices)
         centres = None if self._is_precomputed else to_host(rows.values[indices]).astype(np.float64)
@@ -121,8 +123,3 @@ class RepresentativeClusterer(CentreClusterer):
             rows = read_rows(rows.at_hand().values[:, self.representative_indices_])
             return self._space(rows, rows, len(self.representative_indices_))
         return super()._space_to_centres(rows)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
-        return tags

@@ -135,7 +135,10 @@ def log_likelihood(
 
     X may have text and gaps. The options mean what they do in `BayesianClustering`.
     """
-    rows, smoothing = read_table(X, nominal=nominal), Smoothing.checked(alpha, acuity)
+    rows, smoothing = (
+        read_table(X, nominal=nominal, streamed=True),
+        Smoothing.checked(alpha, acuity),
+    )
     clusters, codes = encode_classes(labels, rows.shape[0], "labels")
     with using(backend, rows.values, len(clusters) * math.prod(rows.shape)) as chosen:
         counter = Counter(chosen, rows, len(clusters))

@@ -100,13 +100,16 @@ def _count_block(counter: Counter, block: Block) -> np.ndarray:
 
 def count_rows(counter: Counter, rows: Rows, codes: np.ndarray | None = None) -> np.ndarray:
     """Return the sums of rows in the clusters `codes`, or all in cluster 0."""
-    backend, beside = counter.backend, {} if codes is None else {"labels": codes}
+    backend, beside = (
+        counter.backend,
+        {} if codes is None else {"labels": codes.astype(np.int32, copy=False)},
+    )
     blocks = cut(backend, rows.values, backend.put, 4, **beside)
     return blocks.total(partial(_count_block, counter))
 
 
-def tabulate(rows: Rows, codes: np.ndarray, k: int, backend: str = "auto") -> Tables:
-    """Return the tables of rows in the clusters `codes`, which run from 0 to k − 1."""
+def tabulate(rows: Rows, codes: np.ndarray | None, k: int, backend: str = "auto") -> Tables:
+    """Return the tables of rows in the clusters `codes`, from 0 to k − 1; None is all in 0."""
     with using(backend, rows.values, rows.shape[0] * rows.shape[1]) as chosen:
         counter = Counter(chosen, rows, k)
-        return counter.read(count_rows(counter, rows, codes.astype(np.int32, copy=False)))
+        return counter.read(count_rows(counter, rows, codes))

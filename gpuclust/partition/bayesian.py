@@ -16,6 +16,7 @@ from gpuclust.backends.families.likelihoods import Terms
 from gpuclust.base import Estimator
 from gpuclust.data import Rows, read_table
 from gpuclust.data.parameters import check_count, check_number, make_generator
+from gpuclust.data.partitions import Partitions
 from gpuclust.metrics.likelihood import Smoothing, row_logs, terms_of, total_log
 from gpuclust.partition.mixtures import Mixtures, State, likeliest_labels
 from gpuclust.partition.prototypes import Prototypes, count_starts
@@ -108,7 +109,8 @@ class BayesianClustering(ClusterMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster a table X (n_samples, n_features); y is ignored."""
-        rows, rng = read_table(X, nominal=self.nominal), make_generator(self.random_state)
+        rows = read_table(X, nominal=self.nominal, streamed=True)
+        rng = make_generator(self.random_state)
         k, n_init = count_starts(rows, self.n_clusters, self.n_init)
         smoothing = Smoothing.checked(self.alpha, self.acuity)
         limits = check_number("tol", self.tol, 0), check_count("max_iter", self.max_iter)
@@ -127,19 +129,19 @@ class BayesianClustering(ClusterMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """Return the number of each row's most probable cluster; a tie goes to the lower number."""
-        return self._per_row(self._read_new_rows(X), likeliest_labels, 1)
+        return self._per_row(X, likeliest_labels, 1)
 
     def predict_proba(self, X: Any) -> Array:
         """Return P(cluster | row), of shape (n_samples, n_clusters_)."""
-        return self._per_row(self._read_new_rows(X), _shares, self.n_clusters_)
+        return self._per_row(X, _shares, self.n_clusters_)
 
     def score_samples(self, X: Any) -> Array:
         """Return each row's log Σ P(cluster) P(row | cluster), over the values that it has."""
-        return self._per_row(self._read_new_rows(X), row_logs, 1)
+        return self._per_row(X, row_logs, 1)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`."""
-        with self._blocks(self._read_new_rows(X), 40) as (blocks, terms):
+        with self._blocks(self._read_new_rows(X, streamed=True), 40) as (blocks, terms):
             return total_log(blocks, terms) / blocks.n_rows
 
     @property
@@ -166,9 +168,11 @@ class BayesianClustering(ClusterMixin, Estimator):
             terms = terms_of(backend, self.mixture_, rows)
             yield cut(backend, rows.values, backend.put, row_bytes), terms
 
-    def _per_row(self, rows: Rows, function: Callable[..., Array], width: int) -> Array:
+    def _per_row(self, X: Any, function: Callable[..., Array], width: int) -> Array:
+        rows = self._read_new_rows(X, streamed=True)
         with self._blocks(rows, 8 * width) as (blocks, terms):
-            what = f"A result of {rows.shape[0]:,} × {width:,}"
-            way_out = "Ask for a slice of the rows at a time."
-            check_memory(blocks.backend, 8 * width * rows.shape[0], what, way_out)
+            if width > 1 and not isinstance(rows.values, Partitions):
+                what = f"A table of {rows.shape[0]:,} × {width:,} probabilities"
+                way_out = "Ask for a slice of the rows at a time."
+                check_memory(blocks.backend, 8 * width * rows.shape[0], what, way_out)
             return rows.alike(blocks.collect(partial(function, blocks.backend, terms)))

@@ -101,7 +101,8 @@ class KPrototypes(ClusterMixin, CentreClusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster a table X (n_samples, n_features); y is ignored."""
-        rows, tol = read_table(X, nominal=self.nominal), check_number("tol", self.tol, 0)
+        rows = read_table(X, nominal=self.nominal, streamed=True)
+        tol = check_number("tol", self.tol, 0)
         k, n_init = count_starts(rows, self.n_clusters, self.n_init)
         max_iter, best = check_count("max_iter", self.max_iter), None
         work = _TYPICAL_PASSES * k * math.prod(rows.shape)
@@ -133,7 +134,7 @@ class KPrototypes(ClusterMixin, CentreClusterer):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the inertia of X, negated."""
-        with self._space_to_centres(self._read_new_rows(X)) as space:
+        with self._space_to_centres(self._read_new_rows(X, streamed=True)) as space:
             costs = partial(keys_to_nearest, space, space.embed(space.targets))
             return -WeightedRows(space, None, resident=False).total(costs)
 
