@@ -90,9 +90,6 @@ def graph(options: GraphOptions, **texts: str | None) -> None:
         console().print(printable(line))
 
 
-HELP = "Write the edges of a proximity graph."
-
-
 def graph_command() -> Callable[..., None]:
     of_metric = [
         each for each in parameter_options(proximity_graph) if each.name in ("p", "weights")

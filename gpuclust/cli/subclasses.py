@@ -122,9 +122,6 @@ def subclasses(options: SubclassOptions, **texts: str | None) -> None:
     _show(found, summary, options)
 
 
-HELP = "Find the finer groups inside classes."
-
-
 def subclasses_command() -> Callable[..., None]:
     offered = parameter_options(discover_subclasses)
     chosen = [option for option in offered if option.name in (*_TYPED, "p", "weights")]

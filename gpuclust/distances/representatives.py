@@ -9,6 +9,7 @@ from gpuclust.backends import Array, using
 from gpuclust.data import read_rows, to_host
 from gpuclust.data.fixed_point import FixedPoint
 from gpuclust.data.parameters import check_metric_params
+from gpuclust.distances.mixed import read_points
 from gpuclust.distances.space import Space, open_space
 from gpuclust.distances.tables import TABLE_SHARE, key_table, total_distances
 from gpuclust.scheduler import Block, Blocks
@@ -33,7 +34,7 @@ def _median_distances(space: Space) -> Array:
 def _closest_member(
     score: Callable[[Space], Array], X: Any, metric: Any, params: Mapping[str, Any], backend: str
 ) -> int:
-    rows = read_rows(X)
+    rows = read_points(X, metric, params)
     with open_space(rows, None, metric, params, backend, rows.shape[0]) as space:
         scores = to_host(score(space))
     return int(scores.argmax() if metric == "dot" else scores.argmin())

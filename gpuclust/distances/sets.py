@@ -1,7 +1,6 @@
 """The proximity of a point to a set of points, and of two sets, in memory linear in the rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from gpuclust.backends import Array
 from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.data.fixed_point import exact_sum
 from gpuclust.data.parameters import check_choice, check_metric_params
+from gpuclust.distances.mixed import is_mixed, read_pair
 from gpuclust.distances.representatives import mean_center, median_center, medoid
 from gpuclust.distances.space import Space, open_space
 from gpuclust.distances.tables import TABLE_SHARE, key_table, total_distances
@@ -57,15 +57,17 @@ def _reduced(members: Rows, kind: str, options: dict[str, Any]) -> Rows:
     if kind not in _REPRESENTATIVES:
         return members
     if kind in _MEMBERS:
-        point = members.values[_MEMBERS[kind](members.values, **options)]
+        point = members.values[_MEMBERS[kind](members, **options)]
     else:
-        point = mean_center(members.values, backend=options["backend"])
-    return replace(read_rows(point[None]), title=f"the {kind} of {members.title}")
+        point = mean_center(members, backend=options["backend"])
+    return members.holding(point[None], f"the {kind} of {members.title}")
 
 
-def _read_sets(X: Any, Y: Any, kind: str, metric: Any) -> tuple[Rows, Rows]:
+def _read_sets(X: Any, Y: Any, kind: str, options: dict[str, Any]) -> tuple[Rows, Rows]:
     check_choice("kind", kind, _KINDS)
-    rows = read_rows(X)
+    metric = options["metric"]
+    if kind == "mean_center" and is_mixed(metric):
+        raise ValueError('Mixed rows have no mean. Use kind="medoid" or "median_center".')
     if (metric == "precomputed") != (Y is None):
         raise ValueError("Give the set as Y; or with metric='precomputed', only the matrix X.")
     if Y is None and kind in _REPRESENTATIVES:
@@ -73,7 +75,10 @@ def _read_sets(X: Any, Y: Any, kind: str, metric: Any) -> tuple[Rows, Rows]:
             f"kind={kind!r} needs the set's rows. With precomputed distances, give the set's own "
             "matrix to medoid or median_center, and read that column of X."
         )
-    return rows, rows if Y is None else read_rows(Y, "Y", rows.names)
+    if Y is None:
+        matrix = read_rows(X)
+        return matrix, matrix
+    return read_pair(X, Y, metric, options["metric_params"])
 
 
 def _options(metric: Any, given: Any, params: dict[str, Any], backend: str) -> dict[str, Any]:
@@ -97,8 +102,8 @@ def point_to_set(
     their "mean_center", "medoid" or "median_center". With `precomputed`, X holds the distances
     (n, m) from the points to the set's members.
     """
-    rows, members = _read_sets(X, Y, kind, metric)
     options = _options(metric, metric_params, params, backend)
+    rows, members = _read_sets(X, Y, kind, options)
     return _to_set(rows, _reduced(members, kind, options), kind, options)
 
 
@@ -118,7 +123,7 @@ def set_to_set(
     between their representatives, named as in `point_to_set`.
     """
     options = _options(metric, metric_params, params, backend)
-    rows, members = (_reduced(each, kind, options) for each in _read_sets(X, Y, kind, metric))
+    rows, members = (_reduced(each, kind, options) for each in _read_sets(X, Y, kind, options))
     values = to_host(_to_set(rows, members, kind, options))
     if kind == "average":
         return exact_sum(np, [values]) / len(values)

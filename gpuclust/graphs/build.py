@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.data import Rows, read_rows, to_host
+from gpuclust.data import Rows, to_host
 from gpuclust.data.parameters import check_choice, check_count, check_metric_params
-from gpuclust.distances import Space, matrices, open_space
+from gpuclust.distances import Space, matrices, open_space, read_points
 from gpuclust.distances.index import Index, visits
 from gpuclust.graphs.delaunay import delaunay_edges
 from gpuclust.graphs.graph import Edges, Graph, check_edges, in_order
@@ -106,4 +106,5 @@ def proximity_graph(
     "mst" (the minimum spanning tree), "rng" (relative neighbourhood), "gabriel" or "delaunay".
     """
     params = check_metric_params(metric_params) | params
-    return build_graph(read_rows(X), kind, metric, params, backend, n_neighbors, verbose)
+    rows = read_points(X, metric, params)
+    return build_graph(rows, kind, metric, params, backend, n_neighbors, verbose)

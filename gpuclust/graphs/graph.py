@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from gpuclust.backends import select
+from gpuclust.data import record
 from gpuclust.scheduler import check_memory
 
 _EDGE_BYTES = 64  # the result, and the copies made while it is sorted
@@ -19,6 +20,7 @@ class Edges(NamedTuple):
     keys: np.ndarray
 
 
+@record
 @dataclass(frozen=True, eq=False)
 class Graph:
     """An undirected graph over rows. Edges are sorted by length, and then by their rows.

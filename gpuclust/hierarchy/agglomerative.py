@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from gpuclust.base import Estimator
-from gpuclust.data import Rows, read_rows
+from gpuclust.data import Rows
 from gpuclust.data.parameters import check_choice, check_count, check_number
 from gpuclust.distances import open_space
 from gpuclust.graphs import build_graph
@@ -36,7 +36,8 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     distance_threshold : float or None
         Clusters at or above this distance are not merged.
     metric : str or callable
-        The distance between rows, by name or "precomputed". Ward and centroid need "euclidean".
+        The distance between rows, such as manhattan, mixed (for text and gaps) or precomputed.
+        Ward and centroid need "euclidean".
     metric_params : dict or None
         Minkowski's `p`, and the feature weights `w`.
     backend : "auto", "cuda" or "numpy"
@@ -76,7 +77,7 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster X (n_samples, n_features), or a matrix of distances; y is ignored."""
-        rows = read_rows(X)
+        rows = self._read_rows(X)
         cut = self._checked_cut(rows.shape[0])
         merges, backend = self._merges(rows, *self._checked_method())
         taxonomy = Taxonomy(merge_along(merges.pairs, rows.shape[0])[0], merges.heights)

@@ -7,18 +7,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from gpuclust.data import encode_classes
 from gpuclust.data.parameters import check_choice, check_count
 from gpuclust.plot.outline import Branch, outline
-from gpuclust.plot.style import LITERAL, OTHER, class_colours, largest_classes, short_name
+from gpuclust.plot.style import (
+    LITERAL,
+    OTHER,
+    add_legend,
+    axes_for,
+    class_colours,
+    class_entries,
+    figure_of,
+    percent,
+    short_name,
+)
 from gpuclust.taxonomy import Taxonomy
 
 _PIECES = 40  # of a branch, each with the width and colour that the cluster had there
 _MIXED = 0.75  # the grey of a cluster in which no class leads
 _ROOT_STEM = 0.04  # of the axis
 _NOTABLE = 0.01  # the share of all rows from which what a branch absorbs is written on it
+_NOTE_ROOM = 0.04  # of the axis: a shorter branch has no room for that
 _TIP_INCHES = 0.17
 
 _Piece = tuple[int, list[tuple[float, float]]]  # a node, and the ends of a line in its style
@@ -26,11 +36,6 @@ _Piece = tuple[int, list[tuple[float, float]]]  # a node, and the ends of a line
 
 def _has_rank_heights(taxonomy: Taxonomy) -> bool:
     return np.array_equal(taxonomy.heights, np.arange(1, len(taxonomy.heights) + 1))
-
-
-def _percent(share: float) -> str:
-    """Only what is pure reads 100%."""
-    return f"{share:.0%}" if share < 0.995 or share == 1 else ">99%"
 
 
 class _Drawing:
@@ -104,22 +109,22 @@ class _Drawing:
             text = f"row {node}" if names is None else short_name(names[node])
         if taxonomy.classes is None:
             return text
-        share = f" ({_percent(taxonomy.purities[node])})" if size > 1 else ""
+        share = f" ({percent(taxonomy.purities[node])})" if size > 1 else ""
         return f"{text}: {short_name(taxonomy.classes[taxonomy.majority_codes[node]])}{share}"
 
     def note_the_rest(self) -> None:
         """Account for the rows that are in no tip."""
         taxonomy, sizes = self.taxonomy, self.taxonomy.sizes
+        room = _NOTE_ROOM * self.positions.max()
         for node, (nodes, place) in self.branches.items():
             absorbed = sizes[nodes[-1]] - sizes[node]
-            if node >= taxonomy.n_leaves and absorbed >= _NOTABLE * taxonomy.n_leaves:
-                point = self.positions[nodes[[0, -1]]].mean(), place
-                options: dict[str, Any] = {
-                    "textcoords": "offset points",
-                    "ha": "center",
-                    "fontsize": 7,
-                }
-                self.ax.annotate(f"+{absorbed:,}", point, (0, 5), **options)
+            start, end = self.positions[nodes[[0, -1]]]
+            is_notable = node >= taxonomy.n_leaves and absorbed >= _NOTABLE * taxonomy.n_leaves
+            if is_notable and end - start >= room:
+                point, text = ((start + end) / 2, place), f"+{absorbed:,}"
+                self.ax.annotate(
+                    text, point, (0, 5), textcoords="offset points", ha="center", size=7
+                )
         hidden = np.setdiff1d(taxonomy.roots, [nodes[-1] for nodes, _ in self.branches.values()])
         title = f"{taxonomy.n_leaves:,} rows"
         if len(taxonomy.roots) > 1:
@@ -131,17 +136,8 @@ class _Drawing:
     def add_legend(self, title: str) -> None:
         if self.class_sizes is None:
             return
-        named, colours = largest_classes(self.class_sizes), class_colours(self.class_sizes)
-        entries = [(short_name(self.taxonomy.classes[code]), colours[code]) for code in named]
-        entries += [("others", OTHER)] * (len(named) < len(colours)) + [("mixed", (_MIXED,) * 3)]
-        handles = [Line2D([], [], color=colour, linewidth=5) for _, colour in entries]
-        options: dict[str, Any] = {"loc": "upper left", "frameon": False, "fontsize": 8}
-        legend = self.ax.legend(handles, ["-"] * len(handles), bbox_to_anchor=(1, 1), **options)
-        legend.set_title(title)
-        legend.get_title().set(**LITERAL)
-        # Given to legend(), a name that begins with an underscore would be left out.
-        for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
-            text.set(text=name, **LITERAL)
+        entries = class_entries(self.taxonomy.classes, self.class_sizes)
+        add_legend(self.ax, [*entries, ("mixed", (_MIXED,) * 3)], title)
 
 
 def _with_classes(taxonomy: Taxonomy, classes: Any) -> Taxonomy:
@@ -188,9 +184,7 @@ def dendrogram(
     n_tips, is_ranked = check_count("max_tips", max_tips), _has_rank_heights(taxonomy)
     spacing = check_choice("spacing", spacing, ("auto", "height", "even"))
     is_even = spacing == "even" or (spacing == "auto" and is_ranked)
-    if ax is None:
-        inches = max(1.2 + _TIP_INCHES * min(n_tips, taxonomy.n_leaves), 3.5)
-        ax = Figure((10, inches), layout="constrained").add_subplot()
+    ax = axes_for(ax, 10, max(1.2 + _TIP_INCHES * min(n_tips, taxonomy.n_leaves), 3.5))
     drawing = _Drawing(taxonomy, outline(taxonomy, n_tips), ax)
     if is_even:
         drawing.space_evenly()
@@ -202,6 +196,4 @@ def dendrogram(
     ax.set_xlabel(("Merge" if is_ranked else "Height") + " (forks evenly spaced)" * is_even)
     ax.spines[["left", "top", "right"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
+    return figure_of(ax)

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from gpuclust.applications.subclasses import Subclasses
 from gpuclust.data.parameters import check_count
-from gpuclust.plot.style import LITERAL, class_colours, short_name
+from gpuclust.plot.style import LITERAL, axes_for, class_colours, figure_of, short_name
 
 _FOREIGN = "#d0d0d0"
 _BAR_INCHES = 0.45
@@ -60,8 +60,7 @@ def subclass_histogram(found: Subclasses, *, max_bars: int = 40, ax: Axes | None
     if not isinstance(found, Subclasses):
         raise TypeError(f"Expected the result of discover_subclasses; got {type(found).__name__}.")
     n_shown = min(check_count("max_bars", max_bars), len(found.table["size"]))
-    if ax is None:
-        ax = Figure((max(1.5 + _BAR_INCHES * n_shown, 7), 4.5), layout="constrained").add_subplot()
+    ax = axes_for(ax, max(1.5 + _BAR_INCHES * n_shown, 7), 4.5)
     if n_shown:
         _draw_bars(ax, found, n_shown)
     else:
@@ -73,6 +72,4 @@ def subclass_histogram(found: Subclasses, *, max_bars: int = 40, ax: Axes | None
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.tick_params(labelsize=8)
     ax.spines[["top", "right"]].set_visible(False)
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return figure
+    return figure_of(ax)

@@ -1,10 +1,12 @@
 """What to show of a subclass: a typical row, and the features that set it apart."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from gpuclust.applications.subclasses.ruler import Ruler
-from gpuclust.applications.subclasses.votes import members_of
-from gpuclust.data import Rows, to_host
+from gpuclust.applications.subclasses.votes import commonest, members_of
+from gpuclust.data import NOMINAL, Rows, to_host
 
 _EXEMPLAR_ROWS = 1000
 _NAMED_FEATURES = 3
@@ -18,46 +20,74 @@ def exemplars(ruler: Ruler, members: np.ndarray, n_subclasses: int) -> np.ndarra
     return np.array([ruler.medoid(rows) for rows in samples], np.int64)
 
 
-def _effects_in(
-    column: np.ndarray, members: np.ndarray, pools: np.ndarray, own_pools: np.ndarray
-) -> np.ndarray:
-    """Compare each subclass with the rest of its pool, in the pool's standard deviations."""
-    origins = np.zeros(pools.max() + 1)
-    origins[pools] = column  # a value from the pool, so that a constant leaves exactly zero
-    values = column - origins[pools]
-    values /= abs(values).max() or 1.0
-    pool_sizes = np.maximum(np.bincount(pools), 1)
-    values -= (np.bincount(pools, values) / pool_sizes)[pools]
-    spreads = np.sqrt(np.bincount(pools, values**2) / pool_sizes)[own_pools]
-    sums, sizes = (np.bincount(members + 1, weights)[1:] for weights in (values, None))
-    # The pool sums to zero, so the rest sums to −sums.
-    gaps = sums / sizes + sums / np.maximum(pool_sizes[own_pools] - sizes, 1)
-    is_defined = (spreads > 0) & (sizes < pool_sizes[own_pools])
-    return np.divide(gaps, spreads, out=np.zeros(len(gaps)), where=is_defined)
+class Comparison(NamedTuple):
+    """A subclass is compared with the rest of its class, or if it `is_alone` there, of all rows."""
+
+    members: np.ndarray  # each row's subclass, or −1
+    codes: np.ndarray  # each row's class
+    own_codes: np.ndarray  # each subclass's
+    is_alone: np.ndarray
+
+    def among(self, rows: np.ndarray) -> "Comparison":
+        return self._replace(members=self.members[rows], codes=self.codes[rows])
+
+    def effects(self, column: np.ndarray) -> np.ndarray:
+        """Return by how many standard deviations each subclass's mean exceeds the others'."""
+        result = np.zeros(len(self.own_codes))
+        if not self.is_alone.all():
+            result = self._against_rest(column, self.codes, self.own_codes)
+        if self.is_alone.any():
+            overall = self._against_rest(column, 0 * self.codes, 0 * self.own_codes)
+            result = np.where(self.is_alone, overall, result)
+        return result
+
+    def _against_rest(self, column: np.ndarray, pools: np.ndarray, own: np.ndarray) -> np.ndarray:
+        n_pools = max(pools.max(), own.max()) + 1
+        origins = np.zeros(n_pools)
+        origins[pools] = column  # a value from the pool, so that a constant leaves exactly zero
+        values = column - origins[pools]
+        values /= abs(values).max() or 1.0
+        pool_sizes = np.maximum(np.bincount(pools, None, n_pools), 1)
+        values -= (np.bincount(pools, values, n_pools) / pool_sizes)[pools]
+        spreads = np.sqrt(np.bincount(pools, values**2, n_pools) / pool_sizes)[own]
+        sums, sizes = (np.bincount(self.members + 1, w, len(own) + 1)[1:] for w in (values, None))
+        # The pool sums to zero, so the rest sums to −sums.
+        gaps = sums / np.maximum(sizes, 1) + sums / np.maximum(pool_sizes[own] - sizes, 1)
+        is_defined = (spreads > 0) & (sizes < pool_sizes[own])
+        return np.divide(gaps, spreads, out=np.zeros(len(gaps)), where=is_defined)
 
 
-def effects(
-    rows: Rows, members: np.ndarray, codes: np.ndarray, own_codes: np.ndarray, is_alone: np.ndarray
-) -> np.ndarray:
-    """Return how far each subclass's mean (n_subclasses, n_features) is from its class's rest.
-
-    One that `is_alone` in its class is compared with all other rows instead.
-    """
-    result = np.zeros((len(own_codes), rows.shape[1]))
-    pools = [(~is_alone, codes, own_codes), (is_alone, codes * 0, own_codes * 0)]
-    for j in range(rows.shape[1]):
-        column = to_host(rows.values[:, j]).astype(np.float64)
-        for chosen, *pool in pools:
-            if chosen.any():
-                result[chosen, j] = _effects_in(column, members, *pool)[chosen]
-    return result
+def _nominal_effects(column: np.ndarray, comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
+    """Return the effect of having each subclass's commonest value, and that value."""
+    inside, (effects, modes) = comparison.members >= 0, np.zeros((2, len(comparison.own_codes)))
+    subclasses, values, _ = commonest(comparison.members[inside], column[inside].astype(np.int64))
+    modes[subclasses] = values
+    for value in np.unique(values):
+        chosen = subclasses[values == value]
+        effects[chosen] = comparison.effects(1.0 * (column == value))[chosen]
+    return effects, modes
 
 
-def name_features(effects: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """Return text such as "width +1.8, mass -0.9" for each subclass."""
+def features(rows: Rows, comparison: Comparison, names: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the effects (n_subclasses, n_names), and text like "width +1.8, tree=oak +0.9"."""
+    shape = len(comparison.own_codes), len(names)
+    effects, suffixes = np.zeros(shape), np.full(shape, "", object)
+    for j in range(len(names)):
+        column, present = to_host(rows.values[:, j]).astype(np.float64), comparison
+        if rows.gaps[j]:
+            present, column = comparison.among(~np.isnan(column)), column[~np.isnan(column)]
+        if not len(column):
+            continue
+        if rows.encoding and rows.encoding.kinds[j] == NOMINAL:
+            effects[:, j], modes = _nominal_effects(column, present)
+            suffixes[:, j] = [f"={value}" for value in rows.encoding.decode_column(j, modes)]
+        else:
+            effects[:, j] = present.effects(column)
     strongest = np.argsort(-abs(effects), axis=1, kind="stable")[:, :_NAMED_FEATURES]
     texts = [
-        ", ".join(f"{names[j]} {line[j]:+.1f}" for j in columns if abs(line[j]) >= _LEAST_EFFECT)
-        for line, columns in zip(effects, strongest, strict=True)
+        ", ".join(
+            f"{names[j]}{ends[j]} {line[j]:+.1f}" for j in js if abs(line[j]) >= _LEAST_EFFECT
+        )
+        for line, ends, js in zip(effects, suffixes, strongest, strict=True)
     ]
-    return np.array(texts, object)
+    return effects, np.array(texts, object)

@@ -14,8 +14,9 @@ from gpuclust.applications.subclasses.territories import separate_clusters
 from gpuclust.applications.subclasses.votes import commonest
 from gpuclust.backends import Array
 from gpuclust.backends.protocol import NONE
-from gpuclust.data import Rows, read_rows
+from gpuclust.data import Rows
 from gpuclust.data.parameters import check_share
+from gpuclust.distances import read_points
 from gpuclust.supervised.staxac import STAXAC
 from gpuclust.taxonomy import Taxonomy
 
@@ -37,6 +38,7 @@ class Subclasses:
         The number of subclasses of each class: 0 is zero-modal, 1 unimodal, more multimodal.
     effects : array (n_subclasses, n_features)
         By how many standard deviations a feature's mean exceeds that of the rows compared with.
+        For a nominal column, the feature is having the subclass's commonest value.
     taxonomy : Taxonomy
     backend : str
     """
@@ -91,11 +93,11 @@ def _rank(
     return numbering[groups], classes[kept]
 
 
-def _feature_names(rows: Rows, given: Sequence[str] | None) -> np.ndarray:
+def _feature_names(rows: Rows, given: Sequence[str] | None) -> list[Any]:
     if given is not None and len(given) != rows.shape[1]:
         raise ValueError(f"feature_names has {len(given)} entries for {rows.shape[1]} columns.")
     names = rows.names if given is None else given
-    return np.array([f"x{j}" for j in range(rows.shape[1])] if names is None else names, object)
+    return [f"x{j}" for j in range(rows.shape[1])] if names is None else list(names)
 
 
 def _describe(
@@ -104,24 +106,21 @@ def _describe(
     tree: Taxonomy,
     labels: np.ndarray,
     own_codes: np.ndarray,
-    names: np.ndarray,
+    names: list[Any],
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Return the table and the effects. Only rows of a subclass's own class describe it."""
     count, is_alone = len(own_codes), np.bincount(own_codes)[own_codes] == 1
     members = np.where(np.append(own_codes, NONE)[labels] == tree.codes, labels, NONE)
     sizes, majorities = (np.bincount(each + 1)[1:] for each in (labels, members))
-    effects = (
-        np.empty((count, 0))
-        if ruler.is_matrix
-        else description.effects(rows, members, tree.codes, own_codes, is_alone)
-    )
+    comparison = description.Comparison(members, tree.codes, own_codes, is_alone)
+    effects, texts = description.features(rows, comparison, [] if ruler.is_matrix else names)
     table = {
         "subclass": np.arange(count),
         "majority_class": tree.classes[own_codes],
         "size": sizes,
         "purity": majorities / sizes,
         "exemplar_row": description.exemplars(ruler, members, count),
-        "features": description.name_features(effects, names),
+        "features": texts,
         "compared_with": np.where(is_alone, "all other rows", "rest of class"),
     }
     return table, effects
@@ -161,7 +160,8 @@ def discover_subclasses(
     n_neighbors : int or None
         For "knn": the number of neighbours of each row.
     metric : str or function
-        The distance, such as euclidean, manhattan, cosine or precomputed.
+        The distance, such as euclidean, manhattan, cosine, mixed (for text and gaps) or
+        precomputed.
     metric_params : dict or None
         The Minkowski power `p` and the feature weights `w`.
     feature_names : sequence of str or None
@@ -171,7 +171,7 @@ def discover_subclasses(
     verbose : bool
         Show progress bars.
     """
-    rows, min_purity = read_rows(X), check_share("min_purity", min_purity)
+    rows, min_purity = read_points(X, metric, metric_params), check_share("min_purity", min_purity)
     least_rows, names = _least_rows(min_size, rows.shape[0]), _feature_names(rows, feature_names)
     if not isinstance(separate, bool | np.bool_):
         raise ValueError(f"separate must be true or false; got {separate!r}.")

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.data import Rows, read_rows, to_host
+from gpuclust.data import NOMINAL, Rows, read_rows, to_host
 from gpuclust.distances import medoid, nearest, pairwise_distances
 
 _ALREADY_SQUARED = ("sqeuclidean", "cosine")
-_BY_DIFFERENCES = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev")
+_BY_DIFFERENCES = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "mixed")
 _LEAST_LEVELS = 4  # a column with fewer values is taken for categories, not for a rounded number
 
 
@@ -40,10 +40,14 @@ class Ruler:
 
         Otherwise the empty space between whole numbers would count as a gap.
         """
-        values = to_host(self._set(rows))
+        part = self._set(rows)
         if self.options["metric"] in _BY_DIFFERENCES:
-            values = values + _rounding_steps(values) * rng.uniform(-0.5, 0.5, values.shape)
-        return replace(self, rows=read_rows(values))
+            values = to_host(part.values)
+            steps = _rounding_steps(values)
+            if part.encoding:
+                steps[part.encoding.kinds == NOMINAL] = 0.0
+            part = part.holding(values + steps * rng.uniform(-0.5, 0.5, values.shape), part.title)
+        return replace(self, rows=part)
 
     def squares(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the squared distances (rows, targets)."""
@@ -59,7 +63,7 @@ class Ruler:
 
     def neighbours(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the squared distances to every row's nearest others, and their numbers."""
-        distances, found = nearest(self.rows.values, None, count, **self.options)
+        distances, found = nearest(self.rows, None, count, **self.options)
         return self._squared(distances), to_host(found)
 
     def medoid(self, rows: np.ndarray) -> int:
@@ -68,13 +72,13 @@ class Ruler:
     def _between(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return to_host(self.rows.values[rows[:, None], targets[None, :]])
 
-    def _set(self, rows: np.ndarray) -> Any:
+    def _set(self, rows: np.ndarray) -> Rows:
         if not self.is_matrix:
-            return self.rows.values[rows]
+            return self.rows.take(rows)
         # What passes for rounding in the whole matrix might not in a part with smaller entries.
         part = self._between(rows, rows)
         np.fill_diagonal(part, 0)
-        return np.minimum(part, part.T)
+        return read_rows(np.minimum(part, part.T))
 
     def _squared(self, distances: Any) -> np.ndarray:
         power = 1 if self.options["metric"] in _ALREADY_SQUARED else 2

@@ -9,11 +9,12 @@ from sklearn.utils import Tags
 
 from gpuclust.backends import Array
 from gpuclust.base import Estimator
-from gpuclust.data import Rows, encode_classes, read_rows, to_host
+from gpuclust.data import Rows, encode_classes, to_host
 from gpuclust.data.parameters import check_choice, check_share
-from gpuclust.distances import nearest
-from gpuclust.distances.matrices import check_non_negative
+from gpuclust.distances import open_space
+from gpuclust.distances.index import Index, visits
 from gpuclust.graphs import KINDS, build_graph
+from gpuclust.scheduler import Block
 from gpuclust.supervised.staxac.edges import rank_own_edges
 from gpuclust.supervised.staxac.merging import merge_by_purity
 from gpuclust.taxonomy import Taxonomy
@@ -35,7 +36,7 @@ class STAXAC(ClusterMixin, Estimator):
         For "knn": the number of neighbours of each row.
     metric : str or function
         The distance: euclidean, sqeuclidean, manhattan, minkowski, chebyshev, cosine, hamming,
-        tanimoto or precomputed.
+        tanimoto, mixed (for text and gaps) or precomputed.
     metric_params : dict or None
         The Minkowski power `p` and the feature weights `w`.
     backend : "auto", "cuda" or "numpy"
@@ -76,14 +77,14 @@ class STAXAC(ClusterMixin, Estimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Build the taxonomy of X (n_samples, n_features) with the classes y, and cut it."""
-        rows, min_purity = read_rows(X), check_share("min_purity", self.min_purity)
+        rows, min_purity = self._read_rows(X), check_share("min_purity", self.min_purity)
         tree, _, self.backend_ = self.grow(rows, y)
         nodes = tree.cut_nodes(min_purity)
         self.taxonomy_, self.classes_, self.n_clusters_ = tree, tree.classes, len(nodes)
         self.labels_ = rows.alike(tree.labels_of(nodes))
         self.cluster_sizes_, self.cluster_purities_ = tree.sizes[nodes], tree.purities[nodes]
         self.cluster_classes_ = tree.classes[tree.majority_codes[nodes]]
-        self.training_rows_ = None if self._is_precomputed else rows.values.copy()
+        self.training_rows_ = None if self._is_precomputed else np.array(to_host(rows.values))
         self._note_columns(rows)
         return self
 
@@ -108,20 +109,22 @@ class STAXAC(ClusterMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """Return the cluster of each row's nearest training row; of tied rows, the first's."""
-        rows = self._read_new_rows(X)
-        if self._is_precomputed:
-            check_non_negative(rows)
-            found = rows.values.argmin(axis=1)
-        else:
-            found = nearest(
-                rows.values,
-                self.training_rows_,
-                metric=self.metric,
-                metric_params=self.metric_params,
-                backend=self.backend,
-                verbose=self.verbose,
-            )[1][:, 0]
-        return rows.alike(to_host(self.labels_)[to_host(found)])
+        rows = self._read_new_rows(X, streamed=True)
+        known = (
+            rows if self._is_precomputed else rows.holding(self.training_rows_, "training_rows_")
+        )
+        work = visits(len(self.labels_), rows.shape[1], rows.shape[0])
+        with open_space(rows, known, self.metric, self.metric_params, self.backend, work) as space:
+            index = Index(space, rows.shape[0])
+            clusters = space.backend.put(self.labels_)[index.ids]
+
+            def label(block: Block) -> Array:
+                points, order = index.arrange(block.rows)
+                labels = space.backend.xp.empty(len(block), np.int32)
+                labels[order] = clusters[index.search(points, 1)[1][:, 0]]
+                return labels
+
+            return rows.alike(space.blocks(32).collect(label, "Predicting", self.verbose))
 
     @property
     def _is_precomputed(self) -> bool:

@@ -1,0 +1,181 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits, make_circles
+from sklearn.metrics import adjusted_rand_score
+
+import gpuclust as gc
+from gpuclust.applications.subclasses import discover_subclasses, territories
+from tests.samples import mixed_frame
+
+
+def gaussians(sizes, d=2, distance=10, seed=0):
+    """Return unit blobs in a row, and each row's blob."""
+    blob = np.repeat(np.arange(len(sizes)), sizes)
+    X = np.random.default_rng(seed).normal(size=(len(blob), d))
+    X[:, 0] += distance * blob
+    return X, blob
+
+
+@pytest.mark.parametrize("coarse", [lambda digit: digit % 2, lambda digit: digit < 5])
+def test_coarse_labels_give_back_the_digits(coarse):
+    X, digit = load_digits(return_X_y=True)
+    assert adjusted_rand_score(digit, discover_subclasses(X, coarse(digit)).labels) >= 0.85
+
+
+@pytest.mark.parametrize("d", [2, 5, 30])
+@pytest.mark.parametrize("size", [25, 400])
+def test_one_blob_is_one_subclass_and_three_are_three(size, d):
+    X, blob = gaussians([size] * 4, d, 12, seed=d)
+    found = discover_subclasses(X, np.where(blob == 1, "one", "three"))
+    assert found.modality == {"one": 1, "three": 3}
+    assert adjusted_rand_score(blob, found.labels) == 1
+
+
+@pytest.mark.parametrize("change", [np.round, np.sinh, lambda X: X * [1, 0.02]])
+def test_a_rounded_heavy_tailed_or_thin_blob_is_one_subclass(change):
+    X = change(1.5 * gaussians([1000])[0])
+    assert discover_subclasses(X, np.zeros(1000, int)).modality == {0: 1}
+
+
+def test_blobs_that_touch_are_split_only_by_the_separation_step():
+    X, blob = gaussians([300, 300, 300], 5, 6)
+    found = discover_subclasses(X, blob == 2)
+    assert found.modality == {False: 2, True: 1}
+    assert adjusted_rand_score(blob, found.labels) > 0.95
+    assert discover_subclasses(X, blob == 2, separate=False).modality == {False: 1, True: 1}
+
+
+def test_rings_of_one_class_stay_whole():
+    X, ring = make_circles(800, noise=0.04, factor=0.4, random_state=0)
+    assert adjusted_rand_score(ring, discover_subclasses(X, 0 * ring).labels) == 1
+
+
+def test_wrong_labels_neither_split_a_blob_nor_make_a_subclass():
+    X, blob = gaussians([400] * 4)
+    found = discover_subclasses(X, (blob == 2) ^ (np.random.default_rng(1).random(1600) < 0.1))
+    assert found.modality == {False: 3, True: 1}
+    assert adjusted_rand_score(blob, found.labels) > 0.95
+
+
+def test_a_common_class_does_not_swallow_a_rare_one_and_a_scattered_class_is_zero_modal():
+    X, y = gaussians([900, 40])
+    y[:900:30] = 2
+    assert discover_subclasses(X, y).modality == {0: 1, 1: 1, 2: 0}
+
+
+def test_a_class_may_have_thirty_subclasses():
+    X, blob = gaussians([30] * 30, distance=15)
+    assert discover_subclasses(X, 0 * blob).modality == {0: 30}
+
+
+def test_a_large_class_is_tested_on_a_sample(monkeypatch):
+    monkeypatch.setattr(territories, "_TESTED_ROWS", 20)
+    X, blob = gaussians([1500, 900, 600], distance=12)
+    assert_array_equal(discover_subclasses(X, 0 * blob, 0.1).labels, blob)
+
+
+@pytest.mark.parametrize("min_size", [30, 0.1])
+def test_without_separation_subclasses_are_the_large_clusters_of_the_cut(min_size):
+    X, blob = gaussians([60, 100, 20, 90, 30], distance=4)
+    cut = gc.STAXAC(min_purity=0.9).fit_predict(X, blob % 2)
+    large = [c for c in np.argsort(-np.bincount(cut), kind="stable") if (cut == c).sum() >= 30]
+    due = [large.index(c) if c in large else -1 for c in cut]
+    assert discover_subclasses(X, blob % 2, min_size, 0.9, separate=False).labels.tolist() == due
+
+
+def test_the_table_describes_each_subclass():
+    X, blob = gaussians([80, 60, 40], 3)
+    X[:, 1] += 6 * (blob == 2)
+    X[:, 2], y = 5.0, np.array(["a", "b", "a"])[blob]
+    y[0] = "b"
+    found = discover_subclasses(pd.DataFrame(X, columns=["length", "width", "fixed"]), y)
+    table, own = found.table, [np.arange(1, 80), np.arange(80, 140), np.arange(140, 180)]
+    assert_array_equal(found.labels, blob)
+    assert table["majority_class"].tolist() == ["a", "b", "a"]
+    assert (table["size"].tolist(), table["purity"].tolist()) == ([80, 60, 40], [79 / 80, 1, 1])
+    assert table["compared_with"].tolist() == ["rest of class", "all other rows", "rest of class"]
+    for s, rows in enumerate(own):
+        assert table["exemplar_row"][s] == rows[cdist(X[rows], X[rows]).sum(axis=1).argmin()]
+        pool = np.arange(180) if s == 1 else np.flatnonzero(y == "a")
+        gaps = X[rows].mean(axis=0) - X[np.setdiff1d(pool, rows)].mean(axis=0)
+        assert_allclose(found.effects[s], [*(gaps[:2] / X[pool, :2].std(axis=0)), 0])
+    assert table["features"][2] == "length +2.1, width +2.0"
+
+
+def test_a_mixed_table_with_gaps(backend):
+    frame, group = mixed_frame(150 if backend == "cuda" else 400, gaps=0.02)
+    frame["tree"] = np.array(["oak", "ash", "elm"])[group]
+    frame["blank"] = np.nan
+    found = discover_subclasses(frame, group == 1, 0.15, metric="mixed", backend=backend)
+    assert found.modality == {False: 2, True: 1}
+    assert adjusted_rand_score(group, found.labels) > 0.9
+    for row, text in zip(found.table["exemplar_row"], found.table["features"], strict=True):
+        assert f"tree={frame['tree'][row]} +2." in text
+    assert np.isfinite(found.effects).all()
+
+
+@pytest.mark.parametrize("metric", ["precomputed", lambda a, b: abs(a - b).max(), "cosine"])
+def test_other_distances(metric):
+    X, blob = gaussians([40, 30, 20], 3)
+    X[:, 1] += 20
+    given = cdist(X, X) if metric == "precomputed" else X
+    assert_array_equal(discover_subclasses(given, blob == 1, metric=metric).labels, blob)
+
+
+def test_a_device_gives_the_same_and_keeps_the_labels(cupy):
+    X, blob = gaussians([60, 40, 30], distance=6)
+    found = discover_subclasses(cupy.asarray(X), blob == 2, backend="cuda")
+    due = discover_subclasses(X, blob == 2, backend="numpy")
+    assert_array_equal(found.labels.get(), due.labels)
+    assert_array_equal(found.effects, due.effects)
+    assert found.backend == "cuda"
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "options", "modality"),
+    [
+        ([[1.0]], ["a"], {}, {"a": 0}),
+        ([[1.0]], ["a"], {"min_size": 1}, {"a": 1}),
+        (np.ones((50, 2)), [0] * 50, {}, {0: 1}),
+        (np.ones((50, 2)), [0, 1] * 25, {}, {0: 1, 1: 0}),
+        (np.eye(3), [0, 1, 2], {"min_size": 1, "min_purity": 1}, {0: 1, 1: 1, 2: 1}),
+        (np.eye(3), [0, 0, 0], {"min_size": 10**30}, {0: 0}),
+    ],
+)
+def test_degenerate_input(X, y, options, modality):
+    found = discover_subclasses(X, y, **options)
+    assert found.modality == modality
+    assert found.table["size"].sum() == (found.labels >= 0).sum()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_size": 0}, "min_size must"),
+        ({"min_size": 2.5}, "min_size must"),
+        ({"min_size": True}, "min_size must"),
+        ({"min_purity": 80}, "min_purity must"),
+        ({"separate": "no"}, "separate must"),
+        ({"feature_names": ["a"]}, "1 entries for 3 columns"),
+        ({"y": None}, "requires y"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(ValueError, match=message):
+        discover_subclasses(np.eye(3), **{"y": [0, 0, 1]} | options)
+
+
+def test_the_histogram_has_a_bar_for_each_subclass_and_shows_names_as_text():
+    X, blob = gaussians([50, 40, 30])
+    found = discover_subclasses(X, np.array(["$\\bad{$", "b"])[blob % 2])
+    figure = gc.plot.subclass_histogram(found, max_bars=2)
+    figure.draw_without_rendering()
+    (ax,) = figure.axes
+    assert [bar.get_height() for bar in ax.containers[0]] == [50, 40]
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["$\\bad{$ #0", "b #1"]
+    assert "the 2 largest are drawn" in ax.get_title("left")
+    empty = gc.plot.subclass_histogram(discover_subclasses(X, blob, 100))
+    assert empty.axes[0].get_title("left").startswith("0 subclasses")
