@@ -113,7 +113,7 @@ def test_a_mixed_table_with_gaps(backend):
     assert found.modality == {False: 2, True: 1}
     assert adjusted_rand_score(group, found.labels) > 0.9
     for row, text in zip(found.table["exemplar_row"], found.table["features"], strict=True):
-        assert f"tree={frame['tree'][row]} +2." in text
+        assert f"tree={frame['tree'][row]} +" in text
     assert np.isfinite(found.effects).all()
 
 

@@ -12,7 +12,7 @@ from gpuclust.applications.subclasses.ruler import Ruler
 _ANCHORS = 128  # the rows of each group that fix the axis
 _VALLEY_ROWS = 1500
 _WINDOW = 0.25  # of the way between the groups' medians
-_VALLEY, _VALLEY_ERRORS = 0.3, 3.3  # the highest share of the peaks, and the least significance
+_VALLEY, _VALLEY_ERRORS = 0.3, 3.6  # the highest share of the peaks, and the least significance
 _NECK, _NECK_ERRORS = 0.7, 8.0  # one row has many links, so their counts vary more than Poisson's
 
 

@@ -1,6 +1,7 @@
 """Distances among rows that are picked by number, from features or from a matrix."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,8 @@ from gpuclust.distances import medoid, nearest, pairwise_distances
 _ALREADY_SQUARED = ("sqeuclidean", "cosine")
 _BY_DIFFERENCES = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "mixed")
 _LEAST_LEVELS = 4  # a column with fewer values is taken for categories, not for a rounded number
-
-
-def _rounding_steps(values: np.ndarray) -> np.ndarray:
-    """Return the least difference within each column."""
-    gaps = np.diff(np.sort(values, axis=0), axis=0)
-    steps = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
-    return np.where((gaps > 0).sum(axis=0) + 1 >= _LEAST_LEVELS, steps, 0.0)
+_COARSEST = 1.2  # standard deviations; moving rows by a larger step would drown the column
+_ROUNDING_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -42,11 +38,8 @@ class Ruler:
         """
         part = self._set(rows)
         if self.options["metric"] in _BY_DIFFERENCES:
-            values = to_host(part.values)
-            steps = _rounding_steps(values)
-            if part.encoding:
-                steps[part.encoding.kinds == NOMINAL] = 0.0
-            part = part.holding(values + steps * rng.uniform(-0.5, 0.5, values.shape), part.title)
+            moves = self._rounding_steps * rng.uniform(-0.5, 0.5, part.shape)
+            part = part.holding(to_host(part.values) + moves, part.title)
         return replace(self, rows=part)
 
     def squares(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -68,6 +61,19 @@ class Ruler:
 
     def medoid(self, rows: np.ndarray) -> int:
         return int(rows[medoid(self._set(rows), **self.options)])
+
+    @cached_property
+    def _rounding_steps(self) -> np.ndarray:
+        """The least difference within each column, in a sample of all rows."""
+        sample = np.random.default_rng(0).permutation(self.n_rows)[:_ROUNDING_ROWS]
+        values = to_host(self.rows.values[sample]).astype(np.float64)
+        gaps = np.diff(np.sort(values, axis=0), axis=0)
+        steps = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+        columns = np.flatnonzero((gaps > 0).sum(axis=0) + 1 >= _LEAST_LEVELS)
+        if self.rows.encoding:
+            columns = columns[self.rows.encoding.kinds[columns] != NOMINAL]
+        columns = columns[steps[columns] <= _COARSEST * np.nanstd(values[:, columns], axis=0)]
+        return np.where(np.isin(np.arange(len(steps)), columns), steps, 0.0)
 
     def _between(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return to_host(self.rows.values[rows[:, None], targets[None, :]])
