@@ -130,7 +130,7 @@ class BisectingKMeans(KMeans):
 
     def predict(self, X: Any) -> Array:
         """Return the cluster that each row reaches by taking the nearer side of every cut."""
-        rows = self._read_new_rows(X)
+        rows = self._read_new_rows(X, streamed=True)
         splits, width = self.splits_, rows.shape[1]
         with self._space_to_centres(rows) as space:
             centres = space.embed(splits.centres.reshape(-1, width)) if self.n_iter_ else None

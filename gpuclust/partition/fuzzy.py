@@ -12,6 +12,7 @@ from gpuclust.backends import Array
 from gpuclust.base import CentreClusterer
 from gpuclust.data import Rows, read_rows, to_host
 from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
+from gpuclust.data.partitions import Partitions
 from gpuclust.distances import Space, nearest_centres
 from gpuclust.partition.bezdek import Bezdek, State
 from gpuclust.partition.checks import check_n_clusters
@@ -96,7 +97,8 @@ class FuzzyCMeans(ClusterMixin, CentreClusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster X (n_samples, n_features); y is ignored."""
-        rows, m, tol = read_rows(X), self._checked_m(), check_number("tol", self.tol, 0)
+        rows, m = read_rows(X, streamed=True), self._checked_m()
+        tol = check_number("tol", self.tol, 0)
         check_choice("metric", self.metric, ("euclidean", "sqeuclidean", "cosine"))
         k, rng = check_n_clusters(self.n_clusters, rows.shape[0]), make_generator(self.random_state)
         n_init, given = check_count("n_init", self.n_init), read_centres(self.init, k, rows)
@@ -123,11 +125,12 @@ class FuzzyCMeans(ClusterMixin, CentreClusterer):
 
     def predict_proba(self, X: Any) -> Array:
         """Return the memberships (n_samples, n_clusters), of which each row sums to 1."""
-        rows, m = self._read_new_rows(X), self._checked_m()
+        rows, m = self._read_new_rows(X, streamed=True), self._checked_m()
         n, k = rows.shape[0], len(self.cluster_centers_)
         with self._space_to_centres(rows) as space:
             what, centres = f"The memberships ({n:,} × {k:,})", space.embed(space.targets)
-            check_memory(space.backend, 8 * n * k, what, "Ask for a slice of the rows at a time.")
+            if not isinstance(rows.values, Partitions):  # whose results stay on their workers
+                check_memory(space.backend, 8 * n * k, what, "Ask for a slice of the rows.")
 
             def share(block: Block) -> Array:
                 return space.backend.memberships(block.rows, centres, space.metric, m)

@@ -69,7 +69,7 @@ class Leader(ClusterMixin, RepresentativeClusterer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster X (n_samples, n_features), or its distances (n_samples, n_samples)."""
-        rows = self._read_rows(X)
+        rows = self._read_rows(X, streamed=True)
         leaders, labels = self._lead(rows, None)
         self._note_representatives(rows, leaders)
         self.cluster_sizes_, self.n_samples_seen_ = np.bincount(labels), len(labels)
@@ -100,7 +100,8 @@ class Leader(ClusterMixin, RepresentativeClusterer):
 
     def predict(self, X: Any) -> Array:
         """Return each row's nearest leader, or −1 for an outlier, which is beyond them all."""
-        rows, threshold = self._read_new_rows(X), check_number("threshold", self.threshold, 0)
+        rows = self._read_new_rows(X, streamed=True)
+        threshold = check_number("threshold", self.threshold, 0)
         with self._space_to_centres(rows) as space:
             centres = space.embed(space.targets)
 
@@ -122,6 +123,7 @@ class Leader(ClusterMixin, RepresentativeClusterer):
         n_earlier = 0 if standing is None else self.n_clusters_
         with self._space(rows, None, min(n, _TYPICAL_LEADERS)) as space:
             leading = Leading(space, threshold, size, n_earlier, standing)
-            state = drive(leading.step, leading.start(), -(-n // size), "Leader", self.verbose)
+            state, steps = leading.start(), -(-n // size)
+            state = drive(leading.step, state, steps, "Leader", self.verbose, resumable=True)
             self.backend_ = space.backend.name
         return state.leaders, state.labels

@@ -62,22 +62,25 @@ class Leading:
         self.space, self.xp = space, space.backend.xp
         self._threshold, self._size = threshold, size
         self._n_earlier, self._earlier = n_earlier, earlier
-        self._blocks = space.blocks(0)
 
     def start(self) -> State:
-        return State(np.empty(0, np.int64), None, np.empty(self._blocks.n_rows, np.int32))
+        (n, d), dtype = (
+            self.space.rows.shape,
+            np.float64 if self.space.on_sphere else self.space.rows.dtype,
+        )
+        return State(np.empty(0, np.int64), self.xp.empty((0, d), dtype), np.zeros(n, np.int32))
 
     def step(self, state: State) -> State:
         """Take the next batch of rows."""
-        xp, start, n = self.xp, state.next_row, self._blocks.n_rows
+        xp, start, n = self.xp, state.next_row, len(state.labels)
         span = slice(start, min(start + self._size, n))
-        rows, standing = self._blocks.take(np.arange(span.start, span.stop)), self._standing(span)
+        rows, standing = self.space.embed(self.space.rows[span]), self._standing(span)
         if len(state.leaders):
             self._adopt(standing, nearest_leaders(self.space, rows, state.points), 0)
         new = self._elect(rows, standing, len(state.leaders))
         state.labels[span] = to_host(standing.labels)
         if len(new):
-            points = xp.concatenate([state.points, rows[new]]) if len(state.leaders) else rows[new]
+            points = xp.concatenate([state.points, rows[new]])
             state = state._replace(leaders=np.append(state.leaders, start + new), points=points)
         return state._replace(next_row=span.stop, done=span.stop == n)
 

@@ -25,7 +25,7 @@ class Selection:
     """What `select_k` found. A higher score is better; one that is not defined is NaN."""
 
     n_clusters: int
-    estimator: Any  # fitted on all rows, with that number of clusters
+    estimator: Any  # with that number of clusters, and the start that scored best
     criterion: str
     candidates: np.ndarray
     scores: np.ndarray
@@ -36,17 +36,18 @@ def _read(estimator: Any, X: Any) -> Rows:
         name = type(estimator).__name__
         raise TypeError(f"select_k needs an estimator with n_clusters, and {name} has none.")
     if hasattr(estimator, "nominal"):
-        return read_table(X, nominal=estimator.nominal)
-    settings = estimator.get_params()
-    return read_points(X, settings.get("metric", "euclidean"), settings.get("metric_params"))
+        return read_table(X, nominal=estimator.nominal, streamed=True)
+    metric = getattr(estimator, "metric", "euclidean")
+    params = getattr(estimator, "metric_params", None)
+    return read_points(X, metric, params, streamed=metric != "precomputed")
 
 
 def _draw(estimator: Any, rows: Rows, size: int, rng: np.random.Generator) -> Rows:
-    if size == rows.shape[0]:
-        return rows
     picks = np.sort(rng.choice(rows.shape[0], size, replace=False))
     if getattr(estimator, "metric", None) != "precomputed":
         return rows.take(picks)
+    if size == rows.shape[0]:
+        return rows
     check_square(rows)
     return rows.holding(rows.values[picks[:, None], picks], rows.title)
 
@@ -74,6 +75,7 @@ def select_k(
     criterion: str = "auto",
     n_repeats: int = 5,
     sample_size: int | None = 10_000,
+    refit: bool = True,
     random_state: Any = None,
 ) -> Selection:
     """Fit an estimator with each number of clusters, and keep the one that scores best.
@@ -92,6 +94,8 @@ def select_k(
         Fits, with different seeds, of the best candidate and of its neighbours.
     sample_size : int or None
         Candidates are compared on at most so many rows, and only the winner is fitted on all.
+    refit : bool
+        Whether to fit the winner, or only to set its parameters.
     random_state : int, RandomState, Generator or None
         The seed; by default the estimator's.
 
@@ -122,6 +126,6 @@ def select_k(
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     winner = trials.results[best]
     start = {"init": winner.centres} if size < n and winner.centres is not None else {}
-    model = clone(estimator).set_params(**winner.settings | start).fit(X)
+    model = clone(estimator).set_params(**winner.settings | start)
     scores[np.isinf(scores)] = np.nan
-    return Selection(best, model, criterion, np.array(ks), scores)
+    return Selection(best, model.fit(X) if refit else model, criterion, np.array(ks), scores)

@@ -10,6 +10,7 @@ _HOMES = {
     "dendrogram": "dendrograms",
     "profiles": "heatmaps",
     "projection": "projections",
+    "selection": "selections",
     "subclass_histogram": "subclasses",
     "target_ranges": "makeup",
 }

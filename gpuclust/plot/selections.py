@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpuclust.plot.style import PALETTE
+from gpuclust.plot.style import PALETTE, axes_for, figure_of
 
 if TYPE_CHECKING:
     from gpuclust.partition.selection import Selection
@@ -14,10 +15,9 @@ if TYPE_CHECKING:
 _TITLES = {"bic": "BIC", "silhouette": "Silhouette", "log_likelihood": "Log-likelihood"}
 
 
-def selection(result: "Selection") -> Figure:
+def selection(result: "Selection", *, ax: Axes | None = None) -> Figure:
     """Draw each candidate's score from `select_k`, and mark the chosen number of clusters."""
-    figure = Figure(figsize=(6.4, 4.0), layout="constrained")
-    axes, best = figure.subplots(), np.nanmax(result.scores)
+    axes, best = axes_for(ax, 6.4, 4.0), np.nanmax(result.scores)
     axes.plot(result.candidates, result.scores, marker="o", markersize=3.5, color=PALETTE[0])
     axes.axvline(result.n_clusters, color=PALETTE[3], linewidth=0.8, linestyle=":")
     axes.plot(result.n_clusters, best, marker="o", markersize=8, color=PALETTE[3])
@@ -26,4 +26,4 @@ def selection(result: "Selection") -> Figure:
     axes.set_ylabel(f"{_TITLES[result.criterion]} (higher is better)")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.spines[["top", "right"]].set_visible(False)
-    return figure
+    return figure_of(axes)

@@ -10,7 +10,6 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import gpuclust as gc
 from gpuclust.partition.bic import bic
-from gpuclust.plot.selections import selection
 from tests import reference
 from tests.partition.samples import separated_blobs
 from tests.samples import column, mixed_frame
@@ -156,6 +155,6 @@ def test_select_k_names_bad_arguments(model, options, words):
 
 def test_the_plot_shows_every_score_and_marks_the_best():
     found = gc.select_k(gc.KMeans(random_state=0), separated_blobs(3, 2, seed=0)[0], range(1, 7))
-    curve, _, mark = selection(found).axes[0].lines
+    curve, _, mark = gc.plot.selection(found).axes[0].lines
     assert_array_equal(curve.get_xydata(), np.column_stack([found.candidates, found.scores]))
     assert mark.get_xydata().tolist() == [[3, found.scores[2]]]

@@ -1,0 +1,62 @@
+"""`-k auto`: the number of clusters is chosen by `select_k` before the fit."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from gpuclust.partition import Selection
+
+PICTURE = "selection.png"
+HELP = (
+    "To have it chosen, give auto (1 to 64) or a range such as 2..12, and after either, if you "
+    "like, :bic, :silhouette or :log_likelihood."
+)
+_REQUEST = re.compile(r"(?:auto|(\d+)\.\.(\d+))(?::(\w+))?")
+
+
+def is_wanted(estimator: Any) -> bool:
+    """Say whether -k asks for a choice; a mistyped request is refused before any file is read."""
+    text = estimator.get_params().get("n_clusters")
+    if isinstance(text, str):
+        _read_request(text)
+    return isinstance(text, str)
+
+
+def _read_request(text: str) -> tuple[range | None, str]:
+    from gpuclust.partition.criteria import CRITERIA
+
+    found = _REQUEST.fullmatch(text.lower())
+    if not found or found[3] not in (None, *CRITERIA):
+        raise ValueError(f"-k takes a number of clusters, not {text!r}. {HELP}")
+    if found[1] and not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"-k {text} must run upwards from at least 1.")
+    return range(int(found[1]), int(found[2]) + 1) if found[1] else None, found[3] or "auto"
+
+
+def choose(estimator: Any, X: Any) -> "Selection":
+    """Compare the candidates on a sample, and set the estimator up to fit the best."""
+    from gpuclust.partition import select_k
+
+    candidates, criterion = _read_request(estimator.n_clusters)
+    selection = select_k(estimator, X, candidates, criterion=criterion, refit=False)
+    estimator.set_params(**selection.estimator.get_params())
+    return selection
+
+
+def summarise(selection: "Selection") -> dict[str, Any]:
+    """The entry `selection` of summary.json."""
+    return {
+        "n_clusters": selection.n_clusters,
+        "criterion": selection.criterion,
+        "candidates": selection.candidates.tolist(),
+        "scores": [None if np.isnan(score) else score for score in selection.scores.tolist()],
+    }
+
+
+def announce(entry: dict[str, Any]) -> str:
+    """A line for the terminal, from the summary's entry."""
+    first, last = entry["candidates"][0], entry["candidates"][-1]
+    criterion = {"bic": "BIC"}.get(entry["criterion"], entry["criterion"].replace("_", "-"))
+    return f"Chose k = {entry['n_clusters']} from {first} to {last} by {criterion}"
