@@ -82,13 +82,14 @@ def command_of(
         extras = {parameter.name: values.pop(parameter.name) for parameter in extra}
         run(options(**values), **extras)
 
-    # The help lists a command's own options first, and the shared ones last.
+    # The help lists what is required first, then the method's own options, and the shared ones last.
     fields = inspect.signature(options).parameters
     kinds = options.__mro__[: options.__mro__.index(TableOptions)]
     names = dict.fromkeys(name for kind in kinds for name in inspect.get_annotations(kind))
     own = [fields[name] for name in names]
-    own.sort(key=lambda field: field.default is not field.empty)
-    parameters = [*own, *extra, *(field for field in fields.values() if field not in own)]
+    required = [field for field in own if field.default is field.empty]
+    rest = (fields[name] for name in names | dict.fromkeys(fields) if fields[name] not in required)
+    parameters = [*required, *extra, *rest]
     command.__dict__["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command

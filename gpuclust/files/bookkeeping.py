@@ -1,7 +1,6 @@
 """Recognising columns that name or date a row and do not describe it."""
 
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,16 +15,22 @@ from gpuclust.files.table import Table, decoded, is_numeric, is_text
 _INDEX_NAME = r"unnamed \d+|index level \d+|level 0|index|idx|row ?(id|names?|n[a-z]*)?|no|nr"
 _ID_WORDS = {"id", "uuid", "guid"}
 _DATE_WORDS = {"date", "datetime", "timestamp"}
-_DATE = (
-    r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
-    r"|(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))([ T]\d\d?:.*)?\s*$"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_FORMS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)",
+    r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
+    r"(19|20)\d\d-(0[1-9]|1[0-2])",
+    rf"([a-z]+, )?(\d\d?[-. ]+{_MONTH}|{_MONTH}( \d\d?)?)[-, ]+(\d{{4}}|\d\d)",
+    r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?",
 )
+_DATE = rf"^({'|'.join(_DATE_FORMS)})(,?[ T]\d\d?:.*)?$"
 # Fewer consecutive numbers than this are too easily a coincidence.
 _SHORTEST_COUNTER = 8
 _SHORTEST_NAMES = 50  # likewise, of texts that all differ
 # A date stored as a number lies from 1970 (or, in Unix time, 2001) to 2040, and is named like one.
-_SERIAL_DAYS = (25_569, 51_136)
-_NUMERIC_DATES = [_SERIAL_DAYS, *((10**n, 2.3 * 10**n) for n in (9, 12, 15, 18))]
+_NUMERIC_DATES = [(25_569, 51_136), *((10**n, 2.3 * 10**n) for n in (9, 12, 15, 18))]
+_RECENT_DAYS = (36_526, 51_136)  # from 2000 on, a span narrow enough to need no name
 _TIME_WORDS = {
     *("day", "time", "when", "at", "on", "ts", "dt", "epoch", "month", "week", "start", "end"),
     *("created", "updated", "modified", "joined", "born", "birthday", "dob", "due", "since"),
@@ -115,12 +120,8 @@ def _reason(tables: Sequence[Table], name: str, head: pa.Array) -> str | None:
         return "an index"
     if values is not None and _counts_rows(tables, name, values):
         return "a row counter"
-    if len(present) >= _SHORTEST_COUNTER and _within(present, (36_526, _SERIAL_DAYS[1])):
-        warnings.warn(
-            f"Column {name!r} is used, though its values could be a spreadsheet's dates. "
-            "Name it in --ignore if they are, or in --keep to confirm.",
-            stacklevel=2,
-        )
+    if not tables[0].typed and len(present) >= _SHORTEST_COUNTER and _within(present, _RECENT_DAYS):
+        return "a spreadsheet's date"
     return None
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gpuclust.data import Encoding, listing
+from gpuclust.data import CodedClasses, Encoding, listing
 from gpuclust.files.bookkeeping import find_bookkeeping
 from gpuclust.files.features import Features, Mixed, Numbers, Part, Remembered
 from gpuclust.files.inputs import open_table, open_tables, require_same_columns, spellings
-from gpuclust.files.kinds import nominal_columns, text_columns
+from gpuclust.files.kinds import doubt_spellings, nominal_columns, text_columns
 from gpuclust.files.labels import Classes, Targets
 from gpuclust.files.reading import Contents, Gaps, read_contents, read_labels
 from gpuclust.files.store import Scratch
@@ -141,6 +141,14 @@ def _gaps(features: Features, selection: Selection) -> Gaps:
     return Gaps.KEEP if takes_them else selection.gaps
 
 
+def _doubt_spellings(contents: Contents, features: list[str], labels: list[str]) -> None:
+    if contents.encoding:
+        for name, categories in zip(features, contents.encoding.categories, strict=True):
+            doubt_spellings(name, categories)
+    if isinstance(contents.truth, CodedClasses):
+        doubt_spellings(labels[0], contents.truth.classes)
+
+
 def read_dataset(
     paths: Sequence[Path],
     dialect: Dialect,
@@ -173,6 +181,7 @@ def read_dataset(
         )
     if apart and reader:
         contents = replace(contents, truth=read_labels(apart, labels, reader, contents))
+    _doubt_spellings(contents, features, labels)
     by_position = not tables[0].has_names and features == tables[0].names
     return Dataset(
         **vars(contents),

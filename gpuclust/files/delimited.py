@@ -1,6 +1,7 @@
 """CSV files and their tab- or semicolon-separated relatives."""
 
 import contextlib
+import re
 import warnings
 from collections import deque
 from collections.abc import Iterator
@@ -111,6 +112,7 @@ class CsvTable(Table):
         if numeric:
             self._decimal = self.dialect.decimal or self._evident_decimal(numeric)
         size = _THREAD_BYTES * min(max(thread_count(), 4), _MOST_THREADS)
+        last: list[object] = []
         try:
             with open_text(self.path, self.dialect.encoding) as text:
                 for _ in range(self._layout.lines_before_data):
@@ -118,11 +120,15 @@ class CsvTable(Table):
                 for piece in pieces(text, self._layout.delimiter, size):
                     table = self._parse(piece, numeric)
                     if table.num_rows:
+                        last = [cells[-1].as_py() for cells in table.columns[:2]]
                         yield from table.select(names).combine_chunks().to_batches()
         except (pa.ArrowInvalid, UnclosedQuoteError) as error:
             # Arrow knows no line numbers, so the slow reader gets to find the fault first.
             deque(self._rows(strict=isinstance(error, UnclosedQuoteError)), maxlen=0)
             raise ValueError(f"{self.path} cannot be read as a table: {error}.") from error
+        if any(re.fullmatch(r"\s*(grand )?(totals?|sum):?\s*", str(cell), re.I) for cell in last):
+            message = f"{self.path}: the last row seems to hold totals, and is read like any other."
+            warnings.warn(message, stacklevel=2)
 
     def _parse(self, piece: pa.Buffer, numeric: list[str]) -> pa.Table:
         with contextlib.suppress(pa.ArrowInvalid):

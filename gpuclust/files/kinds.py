@@ -4,19 +4,21 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from gpuclust.data import listing
 from gpuclust.files import numerals
 from gpuclust.files.inputs import spellings
-from gpuclust.files.table import Table, decoded, is_numeric, is_text
+from gpuclust.files.table import Table, decoded, fold, is_numeric, is_text
 
 _PATTERNS = {
     "numbers": numerals.NUMBER_LIKE,
     "fractions": r"^[+-]?\d*[.,]\d",
     "padded": r"^0\d+$",
 }
-_QUANTITY = r"^[$€£¥<>~]?\s*[+-]?\d[\d.,' ]*(%|[^\d\s]{1,6})?$"
+_QUANTITY = r"^[+-]?[$€£¥<>~]?\p{Zs}*[+-]?\d[\d.,'\p{Zs}]*([^\d\s]{1,6}\d?)?$"
+_MOST_COMPARED = 1000
 _ENOUGH = 20  # cells, for a column's first rows to show its kind
 
 
@@ -71,13 +73,15 @@ def _doubt_quantities(table: Table, names: list[str]) -> None:
     for name in (name for name in names if is_text(table.types[name])):
         spelt = decoded(head[name]).cast(pa.string()).unique().drop_null()
         found = spelt.filter(numerals.matches(spelt, _QUANTITY))
-        if len(found) >= 10 and 2 * len(found) > len(spelt):
-            warnings.warn(
-                f"Column {name!r} is text, such as {found[0].as_py()!r}, and is taken as "
-                "categories. If it is a measurement, make it plain numbers; else confirm with "
-                "--nominal.",
-                stacklevel=2,
-            )
+        if len(found) < 10 or 2 * len(found) <= len(spelt):
+            continue
+        message = (
+            f"Column {name!r} of {table.path} is text, such as {found[0].as_py()!r}. If it is a "
+            "measurement, make it plain numbers; if it holds categories, name it in --nominal."
+        )
+        if not table.typed:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=2)
 
 
 def nominal_columns(tables: Sequence[Table], names: list[str]) -> list[str]:
@@ -123,3 +127,15 @@ def text_columns(table: Table, names: Collection[str]) -> dict[str, str]:
             stacklevel=2,
         )
     return text
+
+
+def doubt_spellings(name: str, categories: np.ndarray) -> None:
+    """Warn of categories such as male and Male, which are probably one."""
+    seen: dict[str, str] = {}
+    for text in categories[:_MOST_COMPARED].tolist():
+        if isinstance(text, str) and len(text) > 2 and seen.setdefault(fold(text), text) != text:
+            message = (
+                f"Column {name!r} has both {seen[fold(text)]!r} and {text!r}, which stay apart."
+            )
+            warnings.warn(message, stacklevel=2)
+            return

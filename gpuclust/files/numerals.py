@@ -32,10 +32,20 @@ def without(cells: pa.Array, gaps: Sequence[str]) -> pa.Array:
     return pc.if_else(found, None, cells)
 
 
+def _plainly(cells: pa.Array) -> pa.Array:
+    """Cells without a typographer's minus sign, or spaces between thousands."""
+    if pc.any(pc.starts_with(cells, "−")).as_py():
+        cells = pc.replace_substring(cells, "−", "-", max_replacements=1)
+    spaced = matches(cells, r"^[+-]?[1-9]\d{0,2}(\p{Zs}\d{3})+([.,]\d+)?$")
+    if not pc.any(spaced).as_py():
+        return cells
+    return pc.if_else(spaced, pc.replace_substring_regex(cells, r"\p{Zs}", ""), cells)
+
+
 def with_gaps(cells: pa.Array, gaps: Sequence[str] = ()) -> pa.Array:
     """Trimmed cells, null where a numeric column would have a missing value."""
     cells, spellings = pc.utf8_trim_whitespace(cells), pc.ascii_lower(pa.array([*GAPS, *gaps]))
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), spellings), None, cells)
+    return _plainly(pc.if_else(pc.is_in(pc.ascii_lower(cells), spellings), None, cells))
 
 
 def mostly_numbers(cells: pa.Array) -> bool:

@@ -29,6 +29,8 @@ def with_column(name, values):
         ("when", ["2024-01-31", "2024-02-01 10:30"], "a date"),
         ("when", ["31.01.2024", "1/2/24"], "a date"),
         ("day", [20240131, 20240215], "a date"),
+        ("visit", ["1 Mar 2024", "March 12, 2024 10:30"], "a date"),
+        ("visit", [45_000 + each for each in SPREAD], "a spreadsheet's date"),
         ("created", [45321, 45322.5], "a date"),
         ("seen_at", [1_700_000_000, 1_700_000_050], "a date"),
         ("name", [f"tree {7 * i}" for i in range(60)], "an id"),
@@ -59,9 +61,9 @@ def test_real_features_stay(read, name, values):
     assert read(with_column(name, values)).X[:, 0].tolist() == values
 
 
-def test_numbers_that_could_be_dates_are_used_but_not_silently(read):
-    with pytest.warns(UserWarning, match="could be a spreadsheet's dates"):
-        assert read(with_column("pay", [45_000 + each for each in SPREAD])).features == ["pay", "x"]
+def test_a_last_row_of_totals_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="seems to hold totals"):
+        read("site,x\nnorth,1.5\nsouth,2\nTotal,3.5\n", ignore=["site"])
 
 
 def test_a_counter_shuffled_over_several_files(read, small_blocks):

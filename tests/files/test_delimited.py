@@ -197,3 +197,7 @@ def test_classes_stay_as_written(read, classes):
 
 def test_every_digit_of_a_float64_is_kept(read):
     assert read("x\n1700000000.1234567\n0.1\n").X.tolist() == [[1700000000.1234567], [0.1]]
+
+
+def test_a_typographers_numbers(read):
+    assert read("a;b\n\u22122\xa0000,5;1 250\n").X.tolist() == [[-2000.5, 1250]]

@@ -50,9 +50,14 @@ def test_one_spoilt_cell_does_not_make_categories(read, small_blocks, n_clean):
     assert kinds(read(text, mixed=True, nominal=["mass"])) == ["nominal"] * 2
 
 
-def test_a_column_of_quantities_is_doubted(read):
-    with pytest.warns(UserWarning, match="'mass' is text, such as '0 kg'"):
+def test_a_column_of_quantities_is_refused(read):
+    with pytest.raises(ValueError, match=r"'mass' .* is text, such as '0 kg'.*--nominal"):
         read("mass\n" + "".join(f"{i} kg\n" for i in range(60)), mixed=True)
+
+
+def test_categories_that_differ_in_case_alone_are_pointed_out(read):
+    with pytest.warns(UserWarning, match="both 'male' and 'MALE'"):
+        assert read("sex\nmale\nMALE\n", mixed=True).values.tolist() == [[0], [1]]
 
 
 def test_declared_kinds(read):
