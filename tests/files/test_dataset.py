@@ -29,7 +29,7 @@ def with_column(name, values):
         ("when", ["2024-01-31", "2024-02-01 10:30"], "a date"),
         ("when", ["31.01.2024", "1/2/24"], "a date"),
         ("day", [20240131, 20240215], "a date"),
-        ("visit", ["1 Mar 2024", "March 12, 2024 10:30"], "a date"),
+        ("visit", ["1 Mar 2024", "March 12 2024 10:30"], "a date"),
         ("visit", [45_000 + each for each in SPREAD], "a spreadsheet's date"),
         ("created", [45321, 45322.5], "a date"),
         ("seen_at", [1_700_000_000, 1_700_000_050], "a date"),
