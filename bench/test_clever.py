@@ -56,6 +56,7 @@ def test_scoring_moves(race, position):
             lambda _: lambda: judge.score(solution, moves)[0],
             check,
             N_MOVES,
+            "clever-move",
         )
 
 
@@ -80,4 +81,11 @@ def test_default_fit(race, tool):
         assert tool != OURS or ratio >= 0.99
         return f"{type(model).__name__}: reward {ratio:.4f} of the true blobs'"
 
-    race(DEFAULT_FIT, tool, "gpuclust" if tool == OURS else "sklearn.cluster", prepare, judge)
+    race(
+        DEFAULT_FIT,
+        tool,
+        "gpuclust" if tool == OURS else "sklearn.cluster",
+        prepare,
+        judge,
+        target="clever-fit",
+    )

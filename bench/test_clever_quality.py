@@ -1,4 +1,4 @@
-"""How good CLEVER's default search is, on three UCI data sets."""
+"""How good CLEVER's default search is, on three UCI data sets that it was also tuned on."""
 
 import numpy as np
 import pytest
@@ -34,5 +34,8 @@ def test_quality(report, name, setting):
     fits = [gc.CLEVER(beta=beta, max_clusters=most, random_state=s).fit(X, y) for s in SEEDS]
     mean = np.mean([fit.fitness_ for fit in fits]) / len(X) ** beta
     rival = "" if beta > 1 else f", k-means per class {_purity_of_kmeans_per_class(X, y, most):.3f}"
-    report(f"{name}, β={beta}, max_clusters={most}: {mean:.4f}; plain annealer {plain:.3f}{rival}")
+    report(
+        f"{name}, β={beta}, max_clusters={most}: reward ÷ n^β is {mean:.4f} over five seeds; "
+        f"a plain annealer {plain:.3f}{rival}."
+    )
     assert mean >= plain - 0.005

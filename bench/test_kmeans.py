@@ -73,7 +73,14 @@ def _fit(module, X, settings):
 def test_iterations(race, case, tool):
     X, settings = CASES[case][0](), _settings(case, given=True)
     work, module = f"KMeans, {ITERATIONS} iterations: {case}", LIKE_SCIKIT_LEARN.get(tool, tool)
-    race(work, tool, module, lambda m: lambda: _fit(m, X, settings), _judge(case, True, tool))
+    race(
+        work,
+        tool,
+        module,
+        lambda m: lambda: _fit(m, X, settings),
+        _judge(case, True, tool),
+        target="kmeans-iterations",
+    )
 
 
 @pytest.mark.parametrize("tool", LIKE_SCIKIT_LEARN)
@@ -81,4 +88,11 @@ def test_iterations(race, case, tool):
 def test_default_fit(race, case, tool):
     X, settings = CASES[case][0](), _settings(case, given=False)
     work, module = f"KMeans, default fit: {case}", LIKE_SCIKIT_LEARN[tool]
-    race(work, tool, module, lambda m: lambda: _fit(m, X, settings), _judge(case, False, tool))
+    race(
+        work,
+        tool,
+        module,
+        lambda m: lambda: _fit(m, X, settings),
+        _judge(case, False, tool),
+        target="kmeans-fit",
+    )

@@ -32,5 +32,8 @@ def test_peak_memory(report, tmp_path, n_features, call):
     output = subprocess.check_output([sys.executable, "-c", _SCRIPT.format(call=call), *files])
     peak, allowed = int(output) * 1024, 3 * X.nbytes + 500e6
     name = call.partition("(")[0]
-    report(f"{name}, 1M × {n_features} ({X.nbytes / 1e6:.0f} MB): peak {peak / 1e6:.0f} MB")
+    report(
+        f"{name} on 1M × {n_features} ({X.nbytes / 1e6:.0f} MB) peaks at {peak / 1e6:.0f} MB; the "
+        f"target is three times the data plus 500 MB, {allowed / 1e6:.0f} MB."
+    )
     assert peak < allowed

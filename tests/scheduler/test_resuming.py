@@ -30,7 +30,8 @@ def test_a_fit_stopped_after_every_step_ends_as_if_it_never_had(name, tmp_path):
     assert total > 1
     for _ in range(total):
         assert fit_until(1, fresh(name), tmp_path / "broken", X, Y) == 1
-    assert fit_until(None, model := fresh(name), tmp_path / "broken", X, Y) == 0
+    model = fresh(name)
+    assert fit_until(None, model, tmp_path / "broken", X, Y) == 0
     assert_same_fit(model, due)
     assert_same_fit(model, fresh(name).fit(X, Y))
 

@@ -94,7 +94,7 @@ def test_a_memory_limit_holds_without_changing_the_result(tmp_path):
         import resource, numpy as np, psutil, gpuclust as gc
         def chunk(i):
             rng = np.random.default_rng(i)
-            return rng.random((2**15, 64), np.float32) + rng.integers(3, size=(2**15, 1)).astype("f")
+            return rng.random((2**15, 64), np.float32) + np.float32(i % 3)
         with open("rows", "wb") as file:
             for i in range(48):
                 file.write(chunk(i).tobytes())
