@@ -17,7 +17,7 @@ class Algorithm(NamedTuple):
 
     @property
     def distributed(self) -> bool:
-        return self.name in ("CLEVER", "KMeans", "FuzzyCMeans", "KPrototypes")
+        return self.name in ("CLEVER", "KMeans", "FuzzyCMeans", "KPrototypes", "BayesianClustering")
 
     @property
     def estimator(self) -> Any:

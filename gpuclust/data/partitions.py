@@ -103,5 +103,6 @@ class Partitions(Source):
 def refuse_cluster() -> NoReturn:
     raise ValueError(
         "This method needs all rows on one machine, and X is on a Dask cluster. Pass X.compute(), "
-        "or a sample. KMeans, CLEVER, FuzzyCMeans, KPrototypes and every predict run on a cluster."
+        "or a sample. KMeans, CLEVER, FuzzyCMeans, KPrototypes, BayesianClustering and every "
+        "predict run on a cluster."
     )

@@ -1,26 +1,24 @@
 """The KMeans estimator."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from gpuclust.backends import Array
 from gpuclust.base import CentreClusterer
 from gpuclust.data import Rows, read_rows, read_weights, to_host
 from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
 from gpuclust.distances import pairwise_distances
-from gpuclust.partition import seeding
+from gpuclust.partition.checks import check_n_clusters, warn_of_empty_clusters
 from gpuclust.partition.lloyd import Lloyd
+from gpuclust.partition.starts import first_centres, read_centres
 from gpuclust.partition.weighted import WeightedRows, keys_to_nearest
 from gpuclust.scheduler import drive
 
 _METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
-_SEEDINGS = {"k-means++": seeding.plus_plus, "random": seeding.random_rows}
 _TYPICAL_PASSES = 30
 
 
@@ -98,7 +96,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         rows, tol = read_rows(X, streamed=True), check_number("tol", self.tol, 0)
         weights = self._weights(rows, sample_weight)
         k, max_iter = self._checked_k(rows, weights), check_count("max_iter", self.max_iter)
-        use_medians, given = self._uses_medians(), self._given_centres(self.init, rows)
+        use_medians = self._uses_medians()
+        given = None if callable(self.init) else read_centres(self.init, k, rows)
         with self._space(rows, given, _TYPICAL_PASSES * k) as space:
             data = WeightedRows(space, weights)
             lloyd = Lloyd(data, rows.magnitudes, tol, use_medians)
@@ -117,9 +116,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             self.history_ = np.array(state.history) / space.metric.divisor
             found = int(lloyd.occupied(state).sum())
         self._note_columns(rows)
-        if found < k:
-            message = f"X has only {found} distinct rows, so {k - found} of {k} clusters are empty."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_of_empty_clusters(found, k)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -149,9 +146,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         return None if weights is None else read_weights(weights, rows.shape[0], "sample_weight")
 
     def _checked_k(self, rows: Rows, weights: np.ndarray | None) -> int:
-        k = check_count("n_clusters", self.n_clusters)
-        if k > rows.shape[0]:
-            raise ValueError(f"n_clusters={k} is more than the rows (n_samples={rows.shape[0]}).")
+        k = check_n_clusters(self.n_clusters, rows.shape[0])
         if weights is not None and k > (count := np.count_nonzero(weights)):
             raise ValueError(f"n_clusters={k} is more than the {count} rows of non-zero weight.")
         return k
@@ -163,26 +158,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
             raise ValueError(f"center='median' needs metric='manhattan'; got {metric!r}.")
         return metric == "manhattan" and center != "mean"
 
-    def _given_centres(self, init: Any, rows: Rows) -> Rows | None:
-        if isinstance(init, str):
-            check_choice("init", init, _SEEDINGS)
-        if isinstance(init, str) or callable(init):
-            return None
-        given, shape = read_rows(init, "init", rows.names), (self.n_clusters, rows.shape[1])
-        if given.shape != shape:
-            raise ValueError(f"init must have the shape {shape}; got {given.shape}.")
-        return given
-
     def _starts(self, rows: Rows, data: WeightedRows, given: Rows | None) -> Iterator[Array]:
-        backend, rng = data.space.backend, make_generator(self.random_state)
+        rng = make_generator(self.random_state)
         usual = 1 if given or self.init == "k-means++" else 10
         n_init = usual if self.n_init == "auto" else check_count("n_init", self.n_init)
         for _ in range(1 if given else n_init):
             if callable(self.init):
                 legacy = np.random.RandomState(rng.integers(2**32))
-                centres = to_host(self.init(rows.values, self.n_clusters, random_state=legacy))
-                given = self._given_centres(centres, rows)
-            if given:
-                yield backend.widen(data.space.embed(given.values))
-            else:
-                yield _SEEDINGS[self.init](data, self.n_clusters, rng)
+                centres = to_host(
+                    self.init(rows.at_hand().values, self.n_clusters, random_state=legacy)
+                )
+                given = read_centres(centres, self.n_clusters, rows)
+            yield first_centres(self.init, given, data, self.n_clusters, rng)

@@ -18,6 +18,7 @@ from gpuclust.distances.queries import new_assignment
 from gpuclust.distances.space import formula_space
 from gpuclust.metrics.tables import Counter, count_rows
 from gpuclust.partition import seeding
+from gpuclust.partition.checks import check_n_clusters
 from gpuclust.partition.lloyd import Lloyd, State
 from gpuclust.partition.weighted import WeightedRows
 from gpuclust.scheduler import Block
@@ -31,9 +32,7 @@ _LEAST_SAMPLE, _SAMPLE_PER_CENTRE = 1024, 32
 
 def count_starts(rows: Rows, n_clusters: Any, n_init: Any) -> tuple[int, int]:
     """Check the number of clusters, and return it with the number of starts."""
-    k = check_count("n_clusters", n_clusters)
-    if k > rows.shape[0]:
-        raise ValueError(f"n_clusters={k} is more than the rows (n_samples={rows.shape[0]}).")
+    k = check_n_clusters(n_clusters, rows.shape[0])
     if isinstance(n_init, str) and n_init == "auto":
         return k, min(max(_RESTART_CELLS // math.prod(rows.shape), 1), 10)
     return k, check_count("n_init", n_init)
@@ -102,11 +101,11 @@ class Prototypes(Lloyd):
         data, k, n = self.data, self.counter.k, self.data.blocks.n_rows
         size = max(_LEAST_SAMPLE, _SAMPLE_PER_CENTRE * k)
         rows, weights = (
-            seeding._sample(data, k, size, rng) if n > size else (np.arange(n), np.ones(n))
+            seeding.sample(data, k, size, rng) if n > size else (np.arange(n), np.ones(n))
         )
         points, trials = data.take(rows), 2 + int(math.log(k))
         for _ in range(count):
-            chosen = seeding._greedy_choice(self.space, points, weights, k, trials, rng)
+            chosen = seeding.greedy_choice(self.space, points, weights, k, trials, rng)
             yield points[self.space.backend.put(np.array(chosen))]
 
     def start(self, centres: Array) -> State:

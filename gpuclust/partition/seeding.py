@@ -21,7 +21,7 @@ def random_rows(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
     return data.take(rng.choice(data.blocks.n_rows, k, replace=False, p=chances))
 
 
-def _sample(
+def sample(
     data: WeightedRows, k: int, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw half by weight and half by cost, so that a small, far cluster is not missed."""
@@ -34,12 +34,12 @@ def _sample(
 
     data.blocks.forget()
     mean, rate = data.mean(keys) or 1.0, size / (2 * data.mass)
-    sample = data.draw(lambda block: (keys(block) / mean + 1.0) * rate, rng)
+    drawn = data.draw(lambda block: (keys(block) / mean + 1.0) * rate, rng)
     data.blocks.forget()
-    return sample
+    return drawn
 
 
-def _greedy_choice(
+def greedy_choice(
     space: Space, points: Array, weights: np.ndarray, k: int, trials: int, rng: np.random.Generator
 ) -> list[int]:
     """Each centre is the best of `trials` points, drawn in proportion to their present cost."""
@@ -68,12 +68,12 @@ def _greedy_choice(
 def plus_plus(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
     n, size = data.blocks.n_rows, max(_LEAST_SAMPLE, _SAMPLE_PER_CENTRE * k)
     if n > size:
-        rows, weights = _sample(data, k, size, rng)
+        rows, weights = sample(data, k, size, rng)
     else:
         weights = np.ones(n) if data.weights is None else data.weights
         rows, weights = np.flatnonzero(weights), weights[weights > 0]
     # What sampling saves is spent on more trials, which miss fewer clusters.
     usual = 2 + int(math.log(k))
     trials = max(usual, min(usual * n // len(rows), _MOST_TRIALS))
-    chosen = _greedy_choice(data.space, data.blocks.take(rows), weights, k, trials, rng)
+    chosen = greedy_choice(data.space, data.blocks.take(rows), weights, k, trials, rng)
     return data.take(rows[chosen])

@@ -18,6 +18,8 @@ def take_snapshot(state: Any) -> Snapshot:
     def copy(value: Any) -> Any:
         if isinstance(value, np.random.Generator):
             return {"generator": copy(value.bit_generator.state)}
+        if hasattr(value, "packed"):  # a growing tree, which gives a dict of arrays
+            return {"packed": copy(value.packed())}
         if isinstance(value, dict):
             return {"dict": {name: copy(each) for name, each in value.items()}}
         if isinstance(value, tuple):
@@ -44,6 +46,8 @@ def restore(snapshot: Snapshot, first: Any) -> Any:
         if kind == "generator":
             like.bit_generator.state = rebuild(body, None)
             return like
+        if kind == "packed":
+            return like.unpacked(rebuild(body, None))
         if kind == "dict":
             return {name: rebuild(each, None) for name, each in body.items()}
         if kind == "tuple":

@@ -9,8 +9,8 @@ import numpy as np
 
 from gpuclust.data.fixed_point import exact_sum
 from gpuclust.data.parameters import check_number
-from gpuclust.supervised.schedule import count_bins
 from gpuclust.metrics.classes import DEFAULT_BETA, cluster_rewards
+from gpuclust.supervised.schedule import count_bins
 
 Function = Callable[[np.ndarray], np.ndarray]
 

@@ -14,7 +14,22 @@ MODELS = {
     "kmeans": gc.KMeans(7, tol=0, max_iter=12),
     "kmeans, cosine, restarts": gc.KMeans(4, metric="cosine", init="random", n_init=2, max_iter=5),
     "clever": gc.CLEVER(max_clusters=8, effort=0.004),
+    "fuzzy": gc.FuzzyCMeans(4, m=1.7, max_iter=5),
+    "kprototypes": gc.KPrototypes(5, n_init=2, max_iter=5),
+    "bayesian": gc.BayesianClustering(4, n_init=2, max_iter=4),
+    "leader": gc.Leader(2.0, batch_size=1000),
 }
+DISTRIBUTED = [name for name in MODELS if name not in ("leader", "cobweb", "cobweb, batched")]
+PREDICTORS = [
+    gc.BisectingKMeans(5),
+    gc.ClusterClassifier(gc.KMeans(5)),
+    gc.ISODATA(),
+    gc.KMedoids(4),
+    gc.Leader(2.0),
+    gc.STAXAC(),
+    gc.SupervisedDensity(),
+    gc.XMeans(6),
+]
 
 
 def search_a_sample(monkeypatch):
@@ -31,7 +46,7 @@ def fresh(name, **params):
 
 
 def assert_same_fit(model, other):
-    names = [n for n in vars(other) if n[-1] == "_" and n not in ("backend_", "encoding_", "tree_")]
-    assert "labels_" in names
-    for name in names:
-        assert_equal(np.asarray(getattr(model, name)), np.asarray(getattr(other, name)), name)
+    assert_equal(np.asarray(model.labels_), np.asarray(other.labels_))
+    for name in vars(other).keys() - {"labels_", "backend_", "encoding_", "tree_"}:
+        if name.endswith("_"):
+            assert_equal(getattr(model, name), getattr(other, name), name)

@@ -13,18 +13,17 @@ import psutil
 import pytest
 from distributed import default_client
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import gpuclust as gc
 from gpuclust.scheduler.cluster import connected
 from gpuclust.scheduler.remote import RemoteBlocks
 from tests import emulator
 from tests.samples import mixed_frame
-from tests.scheduler.jobs import WEIGHTS, X, Y, assert_same_fit, fresh
+from tests.scheduler.jobs import DISTRIBUTED, PREDICTORS, WEIGHTS, X, Y, assert_same_fit, fresh
 
 UNEVEN = ((0, 1, 0, 5, 2994, 3000), (2, 1))
-ON_A_CLUSTER = pytest.mark.parametrize(
-    "name", ["kmeans", "kmeans, cosine, restarts", "clever"], indirect=True
-)
+ON_A_CLUSTER = pytest.mark.parametrize("name", DISTRIBUTED, indirect=True)
 pytestmark = pytest.mark.xdist_group("cluster")
 
 
@@ -55,6 +54,12 @@ def test_uneven_and_empty_partitions(client, name):
     assert_array_equal(model.predict(rows).compute(), due.predict(X))
 
 
+@pytest.mark.parametrize("model", PREDICTORS, ids=lambda model: type(model).__name__)
+def test_every_predict(client, model):
+    model = clone(model).fit(X[:300], Y[:300])
+    assert_array_equal(model.predict(da.from_array(X, UNEVEN)), model.predict(X))
+
+
 def test_a_frame_of_unknown_lengths_with_weights(client, tmp_path):
     frame = pd.DataFrame(X, columns=list("abc"))
     keep = X[:, 0] > np.median(X[:, 0])
@@ -67,10 +72,13 @@ def test_a_frame_of_unknown_lengths_with_weights(client, tmp_path):
     assert_same_fit(gc.load(tmp_path / "model.npz"), model)
 
 
-def test_a_mixed_frame(client):
+@pytest.mark.parametrize(
+    "model", [gc.CLEVER(metric="mixed", effort=0.004), gc.KPrototypes(3, n_init=1)]
+)
+def test_a_mixed_frame(client, model):
     frame, groups = mixed_frame(600, gaps=0.1)
     frame.iloc[:200, 1] = None  # a whole partition of gaps says nothing of its column's kind
-    model = gc.CLEVER(metric="mixed", effort=0.004, random_state=0)
+    model = clone(model).set_params(random_state=0)
     due = model.fit(frame, groups).labels_
     with dask.config.set({"dataframe.convert-string": False}):
         rows = dd.from_pandas(frame, chunksize=200)

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import gpuclust as gc
 from gpuclust.backends import select
 from gpuclust.scheduler import Blocks, blocks
 from gpuclust.scheduler.budget import Budget
 from tests.process import run_python
-from tests.scheduler.jobs import WEIGHTS, X, Y, assert_same_fit, fresh
+from tests.scheduler.jobs import PREDICTORS, WEIGHTS, X, Y, assert_same_fit, fresh
 
 
 def store(path, values):
@@ -30,6 +31,14 @@ def test_a_file_with_nothing_kept_gives_the_result_in_memory(name, tmp_path, req
     model = fresh(name).fit(stored, Y)
     assert_same_fit(model, due)
     assert_array_equal(model.predict(stored), due.predict(X))
+
+
+@pytest.mark.parametrize("model", PREDICTORS, ids=lambda model: type(model).__name__)
+def test_every_predict_streams(model, tmp_path, monkeypatch, request):
+    due = (model := clone(model).fit(X[:300], Y[:300])).predict(X)
+    request.getfixturevalue("scarce")
+    monkeypatch.setattr(gc.StoredRows, "__array__", None)
+    assert_array_equal(model.predict(store(tmp_path / "rows", X)), due)
 
 
 def test_weights_stream_beside_their_rows(backend, tmp_path, request):
