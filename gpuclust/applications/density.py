@@ -35,6 +35,12 @@ def _usual_bandwidth(space: Space) -> float:
     return math.sqrt(np.median(rises[rises > 0]) / (2 * _FALL)) if rises.any() else 1.0
 
 
+def _surfaces(sums: Array) -> Array:
+    if sums.shape[1] == 2:
+        return sums[:, 1] - sums[:, 0]
+    return sums[:, 0] if sums.shape[1] == 1 else sums
+
+
 def _with_counts(xp: Any, sources: Sources) -> Sources:
     """Add to one group a second, of the same points with values of 1."""
     points, values, ends = sources
@@ -110,15 +116,13 @@ class SupervisedDensity(Estimator):
 
     def density(self, X: Any) -> Array:
         """Return ψ at each row: (n_samples,), or (n_samples, n_classes) beyond two classes."""
-        rows = self._read_new_rows(X)
+        rows = self._read_new_rows(X, streamed=not self._is_precomputed)
         n_groups = 1 if self.classes_ is None else len(self.classes_)
         with self._space_to_training(rows) as space:
-            what = f"The densities of {n_groups:,} classes at {rows.shape[0]:,} rows"
-            check_memory(space.backend, 8 * rows.shape[0] * n_groups, what, "Use predict().")
-            sums = self._pass(space, self._sources(space), False, lambda sums: sums)
-            if n_groups == 2:
-                return rows.alike(sums[:, 1] - sums[:, 0])
-            return rows.alike(sums if n_groups > 2 else sums[:, 0])
+            if n_groups > 2 and isinstance(rows.values, np.ndarray):
+                what = f"The densities of {n_groups:,} classes at {rows.shape[0]:,} rows"
+                check_memory(space.backend, 8 * rows.shape[0] * n_groups, what, "Use predict().")
+            return rows.alike(self._pass(space, self._sources(space), False, _surfaces))
 
     def predict(self, X: Any) -> Array:
         """Return each row's densest class, or the mean of the targets weighted by their bells.
@@ -126,15 +130,17 @@ class SupervisedDensity(Estimator):
         Bells are taken relative to the nearest row's, so this holds far from the data too, where
         ψ underflows. Classes that are not numbers always come back on the host.
         """
-        rows = self._read_new_rows(X)
+        rows = self._read_new_rows(X, streamed=not self._is_precomputed)
         with self._space_to_training(rows) as space:
             sources = self._sources(space)
             if self.classes_ is None:
                 sources = _with_counts(space.backend.xp, sources)
                 return rows.alike(self._pass(space, sources, True, lambda s: s[:, 0] / s[:, 1]))
-            codes = self._pass(space, sources, True, lambda sums: sums.argmax(axis=1))
-        found = self.classes_[to_host(codes)]
-        return rows.alike(found) if found.dtype.kind in "biuf" else found
+            if self.classes_.dtype.kind not in "biuf":
+                codes = self._pass(space, sources, True, lambda s: s.argmax(axis=1))
+                return self.classes_[to_host(codes)]
+            classes = space.backend.put(self.classes_)
+            return rows.alike(self._pass(space, sources, True, lambda s: classes[s.argmax(axis=1)]))
 
     def _read_targets(self, y: Any, n_rows: int) -> tuple[Any, np.ndarray]:
         require_target(self, y)

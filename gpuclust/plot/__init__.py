@@ -8,11 +8,13 @@ _HOMES = {
     "class_makeup": "makeup",
     "convergence": "curves",
     "dendrogram": "dendrograms",
+    "density_contours": "density",
     "profiles": "heatmaps",
     "projection": "projections",
     "selection": "selections",
     "subclass_histogram": "subclasses",
     "target_ranges": "makeup",
+    "weight_history": "weights",
 }
 __all__ = list(_HOMES)
 

@@ -6,14 +6,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.applications.density import SupervisedDensity
 from gpuclust.data import to_host
 from gpuclust.data.parameters import check_count
-from gpuclust.plot.style import LITERAL, PALETTE, class_colours, largest_classes, short_name
+from gpuclust.plot.style import (
+    LITERAL,
+    PALETTE,
+    add_legend,
+    axes_for,
+    class_colours,
+    class_entries,
+    figure_of,
+    short_name,
+)
 
 _MOST_POINTS = 5000
 _NEGLIGIBLE = 1e-3  # of the highest density: no boundary is drawn below it
@@ -53,20 +61,6 @@ def _draw_classes(ax: Axes, grid: np.ndarray, surfaces: np.ndarray, colours: np.
             ax.contour(*grid, surface, levels, colors=[colour], linewidths=0.6)
 
 
-def _draw_legend(ax: Axes, classes: np.ndarray, sizes: np.ndarray) -> None:
-    colours, named = class_colours(sizes), largest_classes(sizes)
-    keys, names = [Patch(color=colours[c]) for c in named], [short_name(classes[c]) for c in named]
-    if len(named) < len(classes):
-        keys.append(Patch(color=colours[np.setdiff1d(range(len(classes)), named)[0]]))
-        names.append(f"{len(classes) - len(named):,} other classes")
-    legend = ax.legend(
-        keys, names, loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=5, fontsize=8
-    )
-    legend.set_frame_on(False)
-    for text in legend.get_texts():
-        text.update(LITERAL)
-
-
 def _check(model: SupervisedDensity) -> None:
     if not isinstance(model, SupervisedDensity):
         raise TypeError(f"Expected a SupervisedDensity; got {type(model).__name__}.")
@@ -97,16 +91,16 @@ def density_contours(
     _check(model)
     grid = _grid(model, check_count("resolution", resolution, 2))
     surface = model.density(grid.reshape(2, -1).T).reshape(resolution, resolution, -1)
-    ax = Figure((7, 5.5), layout="constrained").add_subplot() if ax is None else ax
-    figure, targets = ax.get_figure(root=True), model.training_targets_
-    assert figure is not None
+    ax, targets = axes_for(ax, 7, 6), model.training_targets_
     colours = PALETTE[[0, 3]]
     if model.classes_ is not None:
         colours = class_colours(np.bincount(targets))
-        _draw_legend(ax, model.classes_, np.bincount(targets))
+        add_legend(ax, class_entries(model.classes_, np.bincount(targets)), "Class")
     if surface.shape[2] == 1:
         bands = _draw_signed(ax, grid, surface[..., 0], colours[[0, -1]])
-        figure.colorbar(bands, ax=ax, label="ψ", ticks=MaxNLocator(7)).ax.tick_params(labelsize=8)
+        figure_of(ax).colorbar(
+            bands, ax=ax, location="bottom", aspect=40, label="ψ", ticks=MaxNLocator(7)
+        ).ax.tick_params(labelsize=8)
     else:
         _draw_classes(ax, grid, surface, colours)
     if points:
@@ -118,4 +112,4 @@ def density_contours(
     ax.set_ylabel(short_name(names[1]), **LITERAL)
     ax.set_title(f"Supervised density, σ = {model.bandwidth_:.3g}", loc="left", fontsize=10)
     ax.tick_params(labelsize=8)
-    return figure
+    return figure_of(ax)

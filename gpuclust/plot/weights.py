@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.applications.weights import FeatureWeightLearner
 from gpuclust.data.parameters import check_count
-from gpuclust.plot.style import LITERAL, PALETTE, short_name
+from gpuclust.plot.style import PALETTE, add_legend, short_name
 
 _SCORES = {
     "nearest": "Leave-one-out 1-NN accuracy",
@@ -39,18 +39,16 @@ def _draw_weights(ax: Axes, learner: FeatureWeightLearner, max_features: int) ->
     ranked, names = np.argsort(-learner.weights_, kind="stable"), learner.get_feature_names_out()
     if len(others := ranked[max_features:]):
         ax.plot(paths[:, others], drawstyle="steps-post", color=_FAINT, linewidth=0.6)
-    lines, labels = [], []
+    entries = []
     for j, colour in zip(ranked[:max_features], PALETTE, strict=False):
-        lines += ax.plot(paths[:, j], drawstyle="steps-post", color=colour)
-        labels.append(f"{short_name(names[j])}: {learner.weights_[j]:.3g}")
+        ax.plot(paths[:, j], drawstyle="steps-post", color=colour)
+        entries.append((f"{short_name(names[j])}: {learner.weights_[j]:.3g}", colour))
     ax.set_yscale("log")
     ax.set_ylim(max(paths[paths > 0].min(), paths.max() / 10**_DECADES) / 1.5, 1.5 * paths.max())
     ax.set_ylabel("Weight")
     shown = f"; the {max_features} largest of {len(ranked):,} are named" * (len(others) > 0)
     ax.set_title(f"The best weights so far{shown}", loc="left", fontsize=10)
-    legend = ax.legend(lines, labels, frameon=False, fontsize=8, loc=(1.02, 0.0))
-    for text in legend.get_texts():
-        text.update(LITERAL)
+    add_legend(ax, entries, "Feature")
 
 
 def weight_history(learner: FeatureWeightLearner, *, max_features: int = 10) -> Figure:

@@ -77,8 +77,7 @@ def test_multi_edit_equals_brute_force(backend, index_kind, kind, n_groups):
 
 
 def test_representatives_get_the_majority_class_of_their_clusters():
-    X, y = blobs(300, d=2)
-    y = np.where(np.random.default_rng(0).random(300) < 0.4, (y + 1) % 3, y)
+    X, y = blobs(300, d=2)[0], np.random.default_rng(0).integers(3, size=300)
     editor = gc.RepresentativeEditing(effort=0.05, random_state=0)
     kept, classes = editor.fit_resample(X, y)
     labels = reference.keys(X, kept).argmin(axis=1)

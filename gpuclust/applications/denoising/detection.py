@@ -12,6 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 _SIMULATED_SIDES = 64, 512
+_MARGIN = 10  # chance gets so many times the pixels, lest every other image keep a speck
 _COUNTED_PIXELS = 2**22  # larger images are counted on evenly spaced lines
 _N_CONTEXTS = 9 * 6 * 4 * 4
 
@@ -65,10 +66,10 @@ def chance_size(density: float, n_pixels: int) -> int:
     """Return the largest cluster that noise makes: simulated, and growing as log(n_pixels)."""
     if density == 0:
         return 0
-    side = int(np.clip(math.isqrt(n_pixels), *_SIMULATED_SIDES))
+    side = int(np.clip(4 * math.isqrt(n_pixels), *_SIMULATED_SIDES))
     labels, _ = ndimage.label(np.random.default_rng(0).random((side, side)) < density)
     largest = np.bincount(labels.ravel())[1:].max(initial=1)
-    return max(round(largest * math.log(n_pixels) / math.log(side * side)), 1)
+    return max(round(largest * math.log(_MARGIN * n_pixels) / math.log(side * side)), 1)
 
 
 def in_small_clusters(mask: np.ndarray, max_size: int) -> np.ndarray:

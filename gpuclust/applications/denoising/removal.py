@@ -36,7 +36,7 @@ class _Rules(NamedTuple):
 
 
 def _read_image(image: Any) -> np.ndarray:
-    """Return a copy (height, width, channels) on the host."""
+    """Return a copy on the host."""
     if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
         raise ValueError(f"The image has the mode {image.mode}; convert it to L or RGB first.")
     array = to_host(image)
@@ -50,7 +50,7 @@ def _read_image(image: Any) -> np.ndarray:
             "image must have the shape (height, width) or (height, width, 1 to 4 channels); "
             f"got {array.shape}."
         )
-    return np.atleast_3d(array).astype(array.dtype.newbyteorder("="), order="C")
+    return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
 def _extremes(pixels: np.ndarray, white: int) -> tuple[np.ndarray, np.ndarray]:
@@ -110,7 +110,8 @@ def repair(
         None if max_size is None else check_count("max_size", max_size, 0),
         clinging,
     )
-    pixels = _read_image(image)
+    result = _read_image(image)
+    pixels = np.atleast_3d(result)
     white = int(np.iinfo(pixels.dtype).max) if white is None else check_count("white", white)
     colours = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]  # the rest is opacity
     planes = np.split(colours, colours.shape[2], axis=2) if per_channel else [colours]
@@ -121,7 +122,6 @@ def repair(
     with using(backend, image, 1000 * pixels.size) as chosen:
         for plane, mask in zip(planes, masks, strict=True):
             plane[...] = mend(plane, mask, chosen)
-    result = pixels if np.ndim(image) == 3 else pixels[..., 0]
     corrupt = reduce(np.logical_or, masks)
     return Repair(result, corrupt, float(np.mean(densities)), max(sizes), chosen.name)
 

@@ -13,7 +13,7 @@ from gpuclust.applications.labels import read_classes
 from gpuclust.backends import select
 from gpuclust.backends.arrays import on_device, to_device
 from gpuclust.base import Estimator
-from gpuclust.data import Rows, listing, to_host
+from gpuclust.data import Encoded, Rows, listing, to_host
 from gpuclust.distances import nearest
 from gpuclust.distances.index import visits
 
@@ -29,6 +29,8 @@ class Verdict(NamedTuple):
 
 def take(data: Any, indices: np.ndarray) -> Any:
     """Return some rows of an array, a frame, a series or a list, as the same kind of thing."""
+    if isinstance(data, Encoded):
+        return data._replace(values=take(data.values, indices))
     if on_device(data):
         with to_device(data).device:
             return to_device(data)[to_device(indices)]
@@ -37,7 +39,7 @@ def take(data: Any, indices: np.ndarray) -> Any:
     table = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(table, nw.DataFrame | nw.Series):
         return table[indices].to_native()
-    return np.asarray(data)[indices]
+    return (data if hasattr(data, "__getitem__") else np.asarray(data))[indices]
 
 
 class Editor(Estimator, ABC):
