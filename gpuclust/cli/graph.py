@@ -18,7 +18,7 @@ from gpuclust.cli.run_folder import Format
 from gpuclust.cli.summary import counted
 from gpuclust.cli.terminal import console, printable
 from gpuclust.data.parameters import check_choice
-from gpuclust.files.dataset import Dataset, read_dataset
+from gpuclust.files.dataset import Dataset, Selection
 from gpuclust.files.output import check_destination, whole_file
 from gpuclust.files.writers import write_numbers
 from gpuclust.graphs import KINDS, Graph, proximity_graph
@@ -41,6 +41,9 @@ class GraphOptions(FeatureOptions):
     ] = None
     metric: Annotated[str, Option(metavar="NAME", help="The distance between rows.")] = "euclidean"
 
+    def selection(self) -> Selection:
+        return replace(super().selection(), label=self.label or ())
+
     def check(self) -> None:
         if check_choice("--kind", self.kind, KINDS) != "knn" and self.n_neighbors:
             raise ValueError(f"--n-neighbors is for --kind knn, not {self.kind}.")
@@ -55,8 +58,8 @@ def _findings(found: Graph, data: Dataset) -> list[str]:
     if len(found.edges):
         low, middle, high = np.quantile(found.lengths, [0, 0.5, 1])
         lines.append(f"Lengths from {low:.4g} to {high:.4g}, median {middle:.4g}")
-    if len(found.edges) and data.y is not None:
-        crossing = np.not_equal(*data.y[found.edges.T])
+    if len(found.edges) and data.truth is not None:
+        crossing = np.not_equal(*data.truth.codes[found.edges.T])
         lines.append(f"Edges between classes: {crossing.sum():,} ({crossing.mean():.1%})")
     return lines
 
@@ -64,9 +67,8 @@ def _findings(found: Graph, data: Dataset) -> list[str]:
 def graph(options: GraphOptions, **texts: str | None) -> None:
     """`texts` are the metric's options, as typed."""
     options.check()
-    selection = replace(options.selection(), label=options.label or ())
-    data = read_dataset(options.inputs, options.dialect(), selection)
-    X, start = options.scaled(data.X)[1], time.perf_counter()
+    data = options.read(mixed=options.metric == "mixed")
+    X, start = options.scaled(data.X, data.features)[1], time.perf_counter()
     with speaking_in_flags(["kind", "metric", "n_neighbors", "backend"]):
         found = proximity_graph(
             X,
@@ -82,7 +84,7 @@ def graph(options: GraphOptions, **texts: str | None) -> None:
         columns = {"source": sources, "target": targets, "length": found.lengths}
         write_numbers(temporary, columns, Format.of(options.out))
     for line in (
-        f"The {options.kind} graph of {counted(len(X), 'row')} and "
+        f"The {options.kind} graph of {counted(data.n_rows, 'row')} and "
         f"{counted(len(data.features), 'feature')} took {seconds:.2f} s (backend {found.backend})",
         *_findings(found, data),
         f"Wrote {counted(len(sources), 'edge')} to {options.out}",

@@ -21,7 +21,7 @@ from gpuclust.cli.runs import RunOptions, timed
 from gpuclust.cli.summary import MOST_CLUSTERS, cluster_table, counted, input_lines
 from gpuclust.cli.terminal import console, printable
 from gpuclust.cli.tree_files import write_picture
-from gpuclust.files.dataset import read_dataset
+from gpuclust.files.dataset import Dataset
 from gpuclust.files.writers import write_csv
 
 _TYPED = ("min_size", "min_purity", "graph", "n_neighbors", "metric")
@@ -62,7 +62,9 @@ def _notes(found: Subclasses, summary: dict[str, Any]) -> list[str]:
     notes += _modality_lines(found.modality)
     notes.append(f"In no subclass: {counted(n_left, 'row')} ({n_left / summary['n_rows']:.1%})")
     if 2 * n_left > summary["n_rows"]:
-        hint = "" if summary["scale"] else "--scale standard, or "
+        hint = (
+            "" if summary["scale"] or "nominal" in summary["columns"] else "--scale standard, or "
+        )
         notes.append(f"To place more rows, try {hint}a lower --min-size or --min-purity.")
     return notes
 
@@ -82,11 +84,13 @@ def _show(found: Subclasses, summary: dict[str, Any], options: SubclassOptions) 
         out.print(printable(line))
 
 
-def _write(found: Subclasses, summary: dict[str, Any], options: SubclassOptions) -> None:
+def _write(
+    found: Subclasses, summary: dict[str, Any], options: SubclassOptions, data: Dataset
+) -> None:
     # Imported here, since the other commands would wait for matplotlib too.
-    from gpuclust.plot.subclasses import subclass_histogram
+    from gpuclust.plot import subclass_histogram
 
-    with run_folder.staged(options.out, options.format, found.labels, summary) as staging:
+    with run_folder.staged(options.out, options.format, found.labels, summary, data) as staging:
         write_csv(staging / run_folder.SUBCLASSES, found.table)
         write_picture(staging / run_folder.HISTOGRAM, subclass_histogram(found))
 
@@ -98,9 +102,9 @@ def subclasses(options: SubclassOptions, **texts: str | None) -> None:
     files, seconds = run_folder.subclass_file_names(options.format), dict[str, float]()
     options.check_folder(files)
     with timed(seconds, "read"):
-        data = read_dataset(options.inputs, options.dialect(), options.selection())
+        data = options.read(mixed=texts["metric"] == "mixed")
     with timed(seconds, "scale"):
-        X = options.scaled(data.X)[1]
+        X = options.scaled(data.X, data.features)[1]
     signature = inspect.signature(discover_subclasses).parameters
     parameters = {name: signature[name].default for name in _TYPED} | given_parameters(texts)
     parameters |= {"separate": options.separate, "backend": options.backend.value}
@@ -118,7 +122,7 @@ def subclasses(options: SubclassOptions, **texts: str | None) -> None:
         "modality": {str(name): count for name, count in found.modality.items()},
         "seconds": seconds,
     }
-    _write(found, summary, options)
+    _write(found, summary, options, data)
     _show(found, summary, options)
 
 

@@ -99,11 +99,6 @@ class AgglomerativeClustering(ClusterMixin, Estimator):
     def n_leaves_(self) -> int:
         return self.taxonomy_.n_leaves
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        return tags
-
     def _checked_cut(self, n_rows: int) -> dict[str, Any]:
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("Exactly one of n_clusters and distance_threshold must be None.")

@@ -54,7 +54,7 @@ struct Star {
             farthest.advance(tree.metric, j, x, x - low > high - x ? low : high);
         }
         const double lead = from_i.value() - from_b.value();
-        const double room = farthest.value() * SHADOW_SLACK + KEY_FLOOR;
+        const double room = __dadd_rn(__dmul_rn(farthest.value(), SHADOW_SLACK), KEY_FLOOR);
         return a < least && lead > room + (rule.exponent == 0.0 ? 0.0 : a);
     }
 

@@ -126,12 +126,7 @@ class STAXAC(ClusterMixin, Estimator):
 
             return rows.alike(space.blocks(32).collect(label, "Predicting", self.verbose))
 
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         return tags
