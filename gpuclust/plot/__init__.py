@@ -6,6 +6,7 @@ from typing import Any
 # Names load on first use, so that one picture does not wait for the algorithms behind the others.
 _HOMES = {
     "class_makeup": "makeup",
+    "concept_tree": "concepts",
     "convergence": "curves",
     "dendrogram": "dendrograms",
     "density_contours": "density",

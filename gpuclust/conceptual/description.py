@@ -1,0 +1,175 @@
+"""Says what a concept is, by the values that go with it.
+
+A value's *predictability* is P(value | concept), and its *predictiveness* P(concept | value).
+A numeric column's value is the range of two standard deviations around the concept's mean, and
+its two probabilities are estimated from normal distributions.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from gpuclust.backends.families.counts import SIZE
+from gpuclust.conceptual.codebook import meanings, n_items
+from gpuclust.conceptual.outline import cells_of
+from gpuclust.data.parameters import check_count
+
+if TYPE_CHECKING:
+    from gpuclust.conceptual.tree import ConceptTree
+
+_REACH = 2.0  # standard deviations on either side of the mean
+_LEAST_SHARE = 0.1  # of a concept's rows: a value of one row is predictive, and says nothing
+_LEAST_LIFT = 1.25  # how many times commoner a value must be in a concept than outside it
+_LONGEST_WORD = 40
+
+
+class Trait(NamedTuple):
+    column: str
+    value: Any  # a category, or a range as text
+    predictability: float
+    predictiveness: float
+    mean: float | None = None
+    deviation: float | None = None
+
+    @property
+    def strength(self) -> float:
+        return self.predictability * self.predictiveness
+
+    @property
+    def phrase(self) -> str:
+        return f"{_word(self.column)}{' = ' if self.mean is None else ' '}{_word(self.value)}"
+
+
+class Portrait(NamedTuple):
+    """A concept's rows, and all of its values."""
+
+    size: int
+    total: int
+    traits: list[Trait]
+
+    def _telling(self) -> list[Trait]:
+        least = _LEAST_LIFT * self.size / (_LEAST_LIFT * self.size + self.total - self.size)
+        usual = [trait for trait in self.traits if trait.predictability >= _LEAST_SHARE]
+        return [trait for trait in usual if trait.predictiveness >= least]
+
+    def predictable(self, count: int) -> list[Trait]:
+        return sorted(self._telling(), key=lambda t: (-t.predictability, -t.strength))[:count]
+
+    def predictive(self, count: int) -> list[Trait]:
+        return sorted(self._telling(), key=lambda t: (-t.predictiveness, -t.strength))[:count]
+
+    def strongest(self, count: int) -> list[Trait]:
+        """Return the values with the highest product, one for a column."""
+        best: dict[str, Trait] = {}
+        for trait in sorted(self._telling(), key=lambda t: -t.strength):
+            best.setdefault(trait.column, trait)
+        return list(best.values())[:count]
+
+
+def percent(share: float) -> str:
+    """Only all reads 100%."""
+    return f"{share if share == 1 else min(share, 0.99):.0%}"
+
+
+def _word(value: Any) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value))
+    return text if len(text) <= _LONGEST_WORD else text[: _LONGEST_WORD - 1] + "…"
+
+
+def _range_text(mean: float, deviation: float) -> str:
+    """Round the ends to about a tenth of the range."""
+    if deviation <= 1e-12 * abs(mean):
+        return f"{mean:.10g}"
+    places = -math.floor(math.log10(deviation / 2))
+    ends = [round(mean + sign * _REACH * deviation, places) + 0.0 for sign in (-1, 1)]
+    return f"{ends[0]:.15g} to {ends[1]:.15g}"
+
+
+def _item_counts(tree: "ConceptTree", nodes: np.ndarray) -> np.ndarray:
+    _, items, counts = cells_of(tree.concepts, nodes).T
+    return np.bincount(items, counts, n_items(tree.reading))
+
+
+def _nominal_traits(tree: "ConceptTree", nodes: np.ndarray, size: int, least: float) -> list[Trait]:
+    counts, names = _item_counts(tree, nodes), tree.encoding.column_names
+    totals = tree.keep("totals", None, lambda: _item_counts(tree, np.array([0])))
+    places, codes = tree.keep("meanings", None, lambda: meanings(tree.reading))
+    traits = []
+    for item in sorted(
+        np.flatnonzero(counts >= max(least * size, 1)), key=lambda i: (places[i], codes[i])
+    ):
+        j, count = tree.reading.nominal[places[item]], float(counts[item])
+        value = tree.encoding.categories[j][codes[item]]
+        traits.append(Trait(names[j], value, count / size, count / float(totals[item])))
+    return traits
+
+
+def _outsiders(tree: "ConceptTree", concepts: list[int]) -> np.ndarray:
+    """Return the nodes that hold all other rows: the siblings on the way up to the root."""
+    top = tree.around(concepts)
+    top, path = tree.top(top.levels[concepts[0]]), [top.parents[concepts[0]]]
+    while path[-1] > 0:
+        path.append(top.parents[path[-1]])
+    others = np.flatnonzero(np.isin(top.parents, path))
+    return top.nodes[np.setdiff1d(others, [*path, *concepts])]
+
+
+def _numeric_traits(tree: "ConceptTree", concepts: list[int], size: int) -> list[Trait]:
+    reading, names = tree.reading, tree.encoding.column_names
+    counts, means, deviations = map(np.nan_to_num, tree.normals(tree.node(concepts)))
+    present = counts.sum(axis=0)
+    weights = counts / np.maximum(present, 1)
+    mean = (weights * means).sum(axis=0)
+    deviation = np.sqrt((weights * (deviations**2 + (means - mean) ** 2)).sum(axis=0))
+    inside = present * np.where(deviation > 0, 2 * ndtr(_REACH) - 1, 1)
+    counts, means, deviations = map(np.nan_to_num, tree.normals(_outsiders(tree, concepts)))
+    # A single number stands for all that the acuity cannot tell from it.
+    reach = np.maximum(_REACH * deviation, tree.concepts.acuity / 2)
+    below, above = (
+        ndtr((mean + way - means) / np.maximum(deviations, 1e-9)) for way in (-reach, reach)
+    )
+    outside = (counts * (above - below)).sum(axis=0)
+    mean, deviation = reading.centres + mean * reading.units, deviation * reading.units
+    return [
+        Trait(
+            names[reading.numeric[i]],
+            _range_text(float(mean[i]), float(deviation[i])),
+            float(inside[i] / size),
+            float(inside[i] / (inside[i] + outside[i])),
+            float(mean[i]),
+            float(deviation[i]),
+        )
+        for i in np.flatnonzero(present)
+    ]
+
+
+def portrait(tree: "ConceptTree", concepts: list[int], least: float = _LEAST_SHARE) -> Portrait:
+    """Describe one concept, or siblings taken together, by the values of a `least` share."""
+    nodes = tree.node(concepts)
+    size = int(tree.concepts.nodes[nodes, SIZE].sum())
+    traits = _nominal_traits(tree, nodes, size, least) + _numeric_traits(tree, concepts, size)
+    return Portrait(size, tree.size(0), traits)
+
+
+def summary(tree: "ConceptTree", concepts: list[int], n_values: int) -> str:
+    traits = portrait(tree, concepts).strongest(check_count("n_values", n_values))
+    return ", ".join(trait.phrase for trait in traits) or "like the whole table"
+
+
+def table(
+    tree: "ConceptTree", title: str, names: list[int], groups: list[list[int]], n_values: int | None
+) -> dict[str, list]:
+    """Return columns with a line for each value that describes each group, strongest first."""
+    lines = []
+    for name, group in zip(names, groups, strict=True):
+        found = portrait(tree, group, 0 if n_values is None else _LEAST_SHARE)
+        traits = found.traits
+        if n_values is not None:
+            count = check_count("n_values", n_values)
+            both = found.predictable(count) + found.predictive(count) + found.strongest(count)
+            traits = sorted({id(t): t for t in both}.values(), key=lambda t: -t.strength)
+        lines += [(name, found.size, *trait) for trait in traits]
+    titles = title, "rows", *Trait._fields
+    return {each: [line[j] for line in lines] for j, each in enumerate(titles)}

@@ -1,0 +1,4 @@
+CUTS = [
+    ("descend", "if (i >= n) return;", ""),
+    ("score_children", "if (cell >= n * k) return;", ""),
+]
