@@ -181,12 +181,7 @@ class SupervisedDensity(Estimator):
             return self._space(rows, rows)
         return self._space(rows, rows.holding(self.training_rows_, "training_rows_"))
 
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         return tags

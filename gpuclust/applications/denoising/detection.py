@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 _SIMULATED_SIDES = 64, 512
-_MARGIN = 10  # chance gets so many times the pixels, lest every other image keep a speck
+_MARGIN = 100  # chance gets so many times the pixels, lest every other image keep a speck
 _COUNTED_PIXELS = 2**22  # larger images are counted on evenly spaced lines
 _N_CONTEXTS = 9 * 6 * 4 * 4
 

@@ -103,12 +103,7 @@ class Editor(Estimator, ABC):
         names = ("metric", "metric_params", "backend", "verbose")
         return {name: getattr(self, name) for name in names}
 
-    @property
-    def _is_precomputed(self) -> bool:
-        return isinstance(self.metric, str) and self.metric == "precomputed"
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         return tags
