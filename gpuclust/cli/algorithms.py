@@ -12,10 +12,6 @@ class Algorithm(NamedTuple):
     summary: str
 
     @property
-    def supervised(self) -> bool:
-        return self.name in ("CLEVER", "STAXAC")
-
-    @property
     def distributed(self) -> bool:
         return self.name in ("CLEVER", "KMeans", "FuzzyCMeans", "KPrototypes", "BayesianClustering")
 

@@ -12,16 +12,20 @@ import numpy as np
 
 from gpuclust import metrics
 from gpuclust.backends import select
-from gpuclust.data import CodedClasses, Encoded, to_host
+from gpuclust.data import CodedClasses, Encoded, read_table, to_host
 from gpuclust.files.dataset import Dataset
 from gpuclust.scheduler import check_memory
 
 CENTER_PREFIX = "center_"
 _SILHOUETTE_ROWS = 2000
+_MOST_CELLS = 1 << 20
 _CHUNK = 1 << 18
 # Fitted attributes that are reported whenever an estimator has them.
 _PER_CLUSTER = {"reward": "cluster_rewards_"}
-_SCORES = {"fitness": "fitness_", "inertia": "inertia_", "iterations": "n_iter_"}
+_SCORES = {
+    name: f"{name}_"
+    for name in ("fitness", "inertia", "bic", "category_utility", "max_std", "min_distance")
+} | {"iterations": "n_iter_"}
 _ROWS = {
     "medoid_row": "medoid_indices_",
     "leader_row": "leader_indices_",
@@ -88,6 +92,19 @@ def _by_cluster(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return np.where(absent, None, values.astype(object)) if absent.any() else values  # type: ignore[call-overload]
 
 
+def _means_and_modes(data: Dataset, labels: np.ndarray) -> np.ndarray | None:
+    """Centres for a method that has none, unless there would be too many to read."""
+    from gpuclust.metrics.tables import tabulate
+
+    n_clusters = int(labels.max()) + 1
+    width = len(data.features) + (data.encoding.sizes.sum() if data.encoding else 0)
+    if n_clusters * width > _MOST_CELLS or labels.min() < 0:
+        return None
+    rows = read_table(data.X, streamed=True)
+    assert rows.encoding is not None
+    return tabulate(rows, labels, n_clusters, "numpy").centres(rows.encoding.kinds)
+
+
 def _centers(estimator: Any, scaler: Any, data: Dataset, rows: Any) -> list[np.ndarray]:
     """The centres' columns in the input's own units; a row is quoted, not scaled back."""
     if getattr(estimator, "metric", None) == "precomputed":
@@ -97,7 +114,7 @@ def _centers(estimator: Any, scaler: Any, data: Dataset, rows: Any) -> list[np.n
     elif getattr(estimator, "cluster_centers_", None) is not None:
         centers = to_host(estimator.cluster_centers_)
         centers = scaler.inverse_transform(centers) if scaler else centers
-    else:
+    elif (centers := _means_and_modes(data, to_host(estimator.labels_))) is None:
         return []
     return list((data.encoding.decode(centers) if data.encoding else centers).T)
 

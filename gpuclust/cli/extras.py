@@ -1,17 +1,18 @@
 """What `gpuclust fit` adds once the fit itself is safe on disk: pictures, scores and the report."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import get_tags
 
-from gpuclust.cli import run_folder
+from gpuclust.cli import auto_k, run_folder
 from gpuclust.cli.clusters import Findings, silhouette_score
 from gpuclust.cli.runs import timed
-from gpuclust.cli.tree_files import has_tree, write_tree
+from gpuclust.cli.tree_files import TREE_FILES, has_tree, write_picture, write_tree
 from gpuclust.cli.usage import peak_host_bytes
 from gpuclust.data import CodedClasses
 from gpuclust.files.dataset import Dataset
@@ -25,12 +26,15 @@ class Run:
     data: Dataset
     X: Any
     scaler: Any
+    selection: Any
     findings: Findings
     summary: dict[str, Any]
 
 
-# Each writes its files into a folder, and returns its scores.
-Extra = Callable[[Path, Run], dict[str, float]]
+class Extra(NamedTuple):
+    name: str
+    write: Callable[[Path, Run], dict[str, float]]  # puts `files` in a folder, and returns scores
+    files: Sequence[str] = ()
 
 
 def _silhouette(folder: Path, run: Run) -> dict[str, float]:
@@ -67,22 +71,31 @@ def _report(folder: Path, run: Run) -> dict[str, float]:
     )
 
 
-def chosen_extras(estimator: Any, supervised: bool, report: bool) -> dict[str, Extra]:
-    wanted = {
-        "silhouette": (_silhouette, not supervised),
-        "tree": (_tree, has_tree(estimator)),
-        "report": (_report, report),
-    }
-    return {name: extra for name, (extra, is_wanted) in wanted.items() if is_wanted}
+def _selection(folder: Path, run: Run) -> dict[str, float]:
+    from gpuclust import plot
+
+    write_picture(folder / auto_k.PICTURE, plot.selection(run.selection))
+    return {}
 
 
-def add_extras(folder: Path, run: Run, extras: dict[str, Extra]) -> None:
+def chosen_extras(estimator: Any, report: bool) -> list[Extra]:
+    """Ask before the fit."""
+    wanted = (
+        (not get_tags(estimator).target_tags.required, Extra("silhouette", _silhouette)),
+        (auto_k.is_wanted(estimator), Extra("selection", _selection, [auto_k.PICTURE])),
+        (has_tree(estimator), Extra("tree", _tree, TREE_FILES)),
+        (report, Extra("report", _report, [run_folder.REPORT])),
+    )
+    return [extra for is_wanted, extra in wanted if is_wanted]
+
+
+def add_extras(folder: Path, run: Run, extras: list[Extra]) -> None:
     """Each is added whole, with a new summary. One that fails is a warning, and no more."""
     summary = run.summary
-    for name, extra in extras.items():
+    for name, write, _ in extras:
         try:
             with run_folder.amended(folder, summary) as staging, timed(summary["seconds"], name):
-                summary["scores"] |= extra(staging, run)
+                summary["scores"] |= write(staging, run)
                 summary["memory"]["peak_host_bytes"] = peak_host_bytes()
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from typer import Option
 
-from gpuclust.cli import run_folder
+from gpuclust.cli import auto_k, run_folder
 from gpuclust.cli.algorithms import ALGORITHMS
 from gpuclust.cli.clusters import describe
 from gpuclust.cli.extras import Run, add_extras, chosen_extras
@@ -31,6 +31,7 @@ from gpuclust.cli.summary import show_summary
 from gpuclust.cli.terminal import notify
 from gpuclust.cli.usage import peak_host_bytes, watching_cards
 from gpuclust.cli.work_folder import CHECKPOINT
+from gpuclust.data import to_host
 from gpuclust.files.dataset import Dataset
 from gpuclust.files.store import Scratch
 from gpuclust.resuming import fit_resumable
@@ -65,8 +66,6 @@ class FitOptions(RunOptions, JobOptions):
 
 def _build_estimator(name: str, options: FitOptions, texts: Texts) -> Any:
     algorithm = ALGORITHMS[name]
-    if algorithm.supervised:
-        options.require_labels(name)
     if options.on_cluster and not algorithm.distributed:
         able = ", ".join(key for key, each in ALGORITHMS.items() if each.distributed)
         raise ValueError(f"{name} needs one machine. --workers and --scheduler are for {able}.")
@@ -75,6 +74,8 @@ def _build_estimator(name: str, options: FitOptions, texts: Texts) -> Any:
     if "distance_threshold" in given:  # which replaces the default number of clusters
         given = {"n_clusters": None} | given
     estimator = algorithm.estimator(**given)
+    if get_tags(estimator).target_tags.required:
+        options.require_labels(name)
     shared = {
         "random_state": options.seed,
         "backend": options.backend.value,
@@ -114,15 +115,18 @@ def _checkpoint(folder: Path, options: FitOptions) -> Iterator[Path]:
     path.unlink(missing_ok=True)
 
 
-def _fit(estimator: Any, data: Dataset, X: Any, y: Any, options: FitOptions, path: Path) -> None:
-    with options.placed(X) as rows, speaking_in_flags(estimator.get_params()):
-        fit_resumable(
-            estimator, data.like(rows), y, checkpoint=path, every=options.checkpoint_every
-        )
-        if options.on_cluster:
-            estimator.labels_ = np.asarray(estimator.labels_)
+def _fit(estimator: Any, data: Dataset, X: Any, options: FitOptions, checkpoint: Path) -> Any:
+    """Return the comparison of numbers of clusters, if one was asked for."""
+    y = data.truth if get_tags(estimator).target_tags.required else None
+    with speaking_in_flags(estimator.get_params()):
+        selection = auto_k.choose(estimator, data.like(X)) if auto_k.is_wanted(estimator) else None
+        with options.placed(X) as rows:
+            every = options.checkpoint_every
+            fit_resumable(estimator, data.like(rows), y, checkpoint=checkpoint, every=every)
+            estimator.labels_ = to_host(estimator.labels_)
     if "verbose" in estimator.get_params():
         estimator.set_params(verbose=False)
+    return selection
 
 
 def _model(run: Run) -> Any:
@@ -140,15 +144,13 @@ def _run(
 ) -> Run:
     seconds, resumed = dict[str, float](), checkpoint.exists()
     with timed(seconds, "read"):
-        data = options.read(
-            get_tags(estimator).input_tags.allow_nan, _n_targets(estimator), scratch
-        )
+        mixed = get_tags(estimator).input_tags.allow_nan
+        data = options.read(mixed, _n_targets(estimator), scratch)
     estimator.set_params(**metric_parameters(texts, data.features))
     with timed(seconds, "scale"):
         scaler, X = options.scaled(data.values, data.features, scratch)
     with timed(seconds, "fit"), watching_cards(options.backend != "numpy") as cards:
-        y = data.truth if ALGORITHMS[name].supervised else None
-        _fit(estimator, data, X, y, options, checkpoint)
+        selection = _fit(estimator, data, X, options, checkpoint)
     findings = describe(estimator, scaler, data)
     memory = {"limit_bytes": options.limit, "streamed": not isinstance(X, np.ndarray)}
     summary = {
@@ -164,7 +166,9 @@ def _run(
         "seconds": seconds,
         "memory": memory | {"cards": cards},
     }
-    return Run(estimator, data, X, scaler, findings, summary)
+    if selection:
+        summary["selection"] = auto_k.summarise(selection)
+    return Run(estimator, data, X, scaler, selection, findings, summary)
 
 
 def _write(run: Run, options: FitOptions) -> None:
@@ -177,13 +181,13 @@ def _write(run: Run, options: FitOptions) -> None:
 def fit(name: str, options: FitOptions, **texts: str | None) -> None:
     """Run the algorithm of that name; `texts` are its own options, as typed."""
     estimator = _build_estimator(name, options, texts)
-    files = run_folder.fit_file_names(options.format)
-    options.check_folder(files + run_folder.extra_file_names(estimator, options.report))
+    extras = chosen_extras(estimator, options.report)
+    files = [file for extra in extras for file in extra.files]
+    options.check_folder(run_folder.fit_file_names(options.format) + files)
     with options.working(options.out) as scratch:
         with _checkpoint(scratch.folder, options) as checkpoint:
             run = _run(name, estimator, options, texts, scratch, checkpoint)
             _write(run, options)
-        extras = chosen_extras(run.estimator, ALGORITHMS[name].supervised, options.report)
         try:
             add_extras(options.out, run, extras)
         except KeyboardInterrupt:

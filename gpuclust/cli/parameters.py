@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from gpuclust.backends import BackendError
+from gpuclust.cli import auto_k
 from gpuclust.data import listing
 
 # These are set through the options that every algorithm has.
@@ -92,6 +93,8 @@ def parameter_options(estimator: Callable[..., Any]) -> list[inspect.Parameter]:
         elif name not in _SHARED:
             text = _in_flags(descriptions.get(name, ""), parameters).replace("`", "")
             text = re.sub(r" A function [^.]*\.", "", text)  # none can be typed
+            if name == "n_clusters":
+                text += f" {auto_k.HELP}"
             if parameter.default is not None:
                 text += f"  [default: {parameter.default}]"
             flags = [_flag(name), "-k"] if name == count else [_flag(name)]

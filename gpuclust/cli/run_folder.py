@@ -7,8 +7,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from gpuclust.cli import auto_k
 from gpuclust.cli.clusters import Findings
-from gpuclust.cli.tree_files import TREE_FILES, has_tree
+from gpuclust.cli.tree_files import TREE_FILES
 from gpuclust.files.dataset import Dataset
 from gpuclust.files.inputs import PARQUET_SUFFIXES
 from gpuclust.files.output import check_destination, whole_folder
@@ -28,15 +29,12 @@ class Format(StrEnum):
 MODEL, REPORT, _CLUSTERS, _SUMMARY = "model.npz", "report.html", "clusters.csv", "summary.json"
 SUBCLASSES, HISTOGRAM = "subclasses.csv", "histogram.png"
 _LABELS = {file_format: f"labels.{file_format}" for file_format in Format}
-_RESULTS = {*_LABELS.values(), *TREE_FILES, MODEL, REPORT, _CLUSTERS, SUBCLASSES, HISTOGRAM}
+_EXTRAS = {*TREE_FILES, auto_k.PICTURE, REPORT}
+_RESULTS = {*_LABELS.values(), *_EXTRAS, MODEL, _CLUSTERS, SUBCLASSES, HISTOGRAM}
 
 
 def fit_file_names(file_format: Format) -> list[str]:
     return [_LABELS[file_format], _CLUSTERS, _SUMMARY, MODEL]
-
-
-def extra_file_names(estimator: Any, report: bool) -> list[str]:
-    return [*TREE_FILES * has_tree(estimator), *[REPORT] * report]
 
 
 def subclass_file_names(file_format: Format) -> list[str]:

@@ -8,15 +8,20 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from gpuclust.cli import auto_k
 from gpuclust.cli.clusters import CENTER_PREFIX
 from gpuclust.cli.terminal import console, printable
 from gpuclust.data import KIND_NAMES, listing
 
 MOST_CLUSTERS = 20
 _MOST_COLUMNS = 12
+_MOST_LINES = 25
 _LONGEST_TEXT = 30
 _SCORE_TITLES = {
     "training_purity": "Purity on the training rows",
+    "bic": "BIC",
+    "max_std": "Split above a deviation of",
+    "min_distance": "Merged below a distance of",
     "held_out_purity": "Purity on rows held out",
     "sampled_silhouette": "Silhouette of a sample of the rows",
 }
@@ -44,24 +49,46 @@ def _shown(name: str, value: Any) -> str:
     return text if is_shown_whole else text[: _LONGEST_TEXT - 3] + "..."
 
 
+def _largest(clusters: dict[str, np.ndarray]) -> np.ndarray:
+    return np.argsort(-clusters["size"], kind="stable")[:MOST_CLUSTERS]
+
+
 def cluster_table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for name in names:
         side: Any = "left" if name in ("majority_class", "features") else "right"
         table.add_column(printable(name).replace("_", "\n", 1), justify=side, overflow="fold")
-    for row in np.argsort(-clusters["size"], kind="stable")[:MOST_CLUSTERS]:
+    for row in _largest(clusters):
         table.add_row(*(_shown(name, clusters[name][row]) for name in names))
     return table
 
 
-def _fitting_table(out: Console, clusters: dict[str, np.ndarray]) -> Table:
-    """The largest clusters, with their centres if those fit on a line."""
-    if len(clusters) <= _MOST_COLUMNS:
-        table = cluster_table(clusters, list(clusters))
-        if out.measure(table).maximum < out.width:
-            return table
-    names = [name for name in clusters if not name.startswith(CENTER_PREFIX)]
-    return cluster_table(clusters, names)
+def _centers_table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
+    """A line for each feature, and a column for each cluster."""
+    order = [row for row in _largest(clusters) if clusters["cluster"][row] >= 0]
+    table = Table("center of cluster", box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for row in order:
+        table.add_column(str(clusters["cluster"][row]), justify="right")
+    for name in names:
+        feature = _shown(name, name.removeprefix(CENTER_PREFIX))
+        table.add_row(feature, *(_shown(name, clusters[name][row]) for row in order))
+    return table
+
+
+def _fitting_tables(out: Console, clusters: dict[str, np.ndarray]) -> list[Table]:
+    """The largest clusters, with their centres if those fit across the screen or down it."""
+
+    def fits(table: Table) -> bool:
+        return out.measure(table).maximum < out.width
+
+    if len(clusters) <= _MOST_COLUMNS and fits(table := cluster_table(clusters, list(clusters))):
+        return [table]
+    centers = [name for name in clusters if name.startswith(CENTER_PREFIX)]
+    tables = [cluster_table(clusters, [n for n in clusters if not n.startswith(CENTER_PREFIX)])]
+    is_small = 0 < len(centers) <= _MOST_LINES and len(clusters["size"]) <= _MOST_COLUMNS
+    if is_small and fits(table := _centers_table(clusters, centers)):
+        tables.append(table)
+    return tables
 
 
 def input_lines(summary: dict[str, Any]) -> list[str]:
@@ -89,14 +116,17 @@ def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folde
     out = console()
     for line in input_lines(summary):
         out.print(printable(line))
+    if "selection" in summary:
+        out.print(auto_k.announce(summary["selection"]))
     out.print(
         f"{summary['algorithm']} found {counted(summary['n_clusters'], 'cluster')} in "
         f"{summary['seconds']['fit']:.2f} s (backend {summary['backend']}, seed {summary['seed']})",
         style="bold",
     )
     out.line()
-    out.print(_fitting_table(out, clusters), soft_wrap=False)
-    out.line()
+    for table in _fitting_tables(out, clusters):
+        out.print(table, soft_wrap=False)
+        out.line()
     if clusters["cluster"][0] < 0:
         out.print(f"Cluster -1 is the outliers: {counted(int(clusters['size'][0]), 'row')}.")
     if len(clusters["cluster"]) > MOST_CLUSTERS:

@@ -99,7 +99,7 @@ def test_metric_parameters(run, weights):
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_every_parameter_has_a_described_option(run, name):
     words = run(f"fit {name} --help").out.split()
-    shared = {"metric_params", "random_state", "backend", "verbose"}
+    shared = {"nominal", "metric_params", "random_state", "backend", "verbose"}
     for parameter in inspect.signature(ALGORITHMS[name].estimator).parameters.keys() - shared:
         flag = words.index("--" + parameter.replace("_", "-"), words.index("Options:"))
         assert not words[flag + 2].startswith(("[default", "--")), parameter
@@ -141,7 +141,7 @@ def test_a_warning_is_one_plain_line(run):
         ("fit kmeans trees.csv -k 2 --out run", "text where numbers are needed, in 'class'"),
         ("fit clever trees.csv --label clas --out run", "Did you mean 'class'"),
         (f"{KMEANS} -k 9", "--n-clusters 9 is more than the rows"),
-        (f"{KMEANS} -k two", "--n-clusters must be an integer"),
+        (f"{KMEANS} -k two", "-k takes a number of clusters"),
         (f"{KMEANS} --metric hamming", "--metric must be one of"),
         (f"{KMEANS} --weights 1,2,3", "--weights takes 2 numbers"),
         (f"{KMEANS} --weights 1,-2", "--weights is negative"),
