@@ -77,16 +77,15 @@ def test_a_loaded_model_with_scaling_takes_columns_in_any_order(run):
     assert list(map(str, found)) == column("run/labels.csv", "cluster")
 
 
-def test_outliers_are_no_cluster(run):
-    Path("t.csv").write_text("x,class\n0.5,a\n1,a\n50,b\n")
-    out = run("fit leader t.csv --label class --threshold 1 --min-size 2 --out run").out
-    assert "found 1 cluster " in out
-    assert "outliers: 1 row" in out
-    assert [list(row.values()) for row in read_csv("run/clusters.csv")] == [
-        ["-1", "1", "b", "1.0", "", ""],
-        ["0", "2", "a", "1.0", "0", "0.5"],
+def test_new_rows_beyond_every_leader_are_outliers(run):
+    Path("t.csv").write_text("x\n0.5\n1\n")
+    run("fit leader t.csv --threshold 1 --no-report --out run")
+    assert read_csv("run/clusters.csv") == [
+        {"cluster": "0", "size": "2", "leader_row": "0", "center_x": "0.5"}
     ]
+    Path("t.csv").write_text("x\n1.5\n50\n")
     assert "Outliers, with cluster -1: 1 row" in run("predict run t.csv --out p.csv").out
+    assert column("p.csv", "cluster") == ["0", "-1"]
 
 
 @pytest.mark.parametrize(
