@@ -8,7 +8,19 @@ from gpuclust._version import __version__ as __version__
 if TYPE_CHECKING:
     from gpuclust import metrics as metrics
     from gpuclust import plot as plot
+    from gpuclust.applications.denoising import remove_salt_and_pepper as remove_salt_and_pepper
+    from gpuclust.applications.density import SupervisedDensity as SupervisedDensity
+    from gpuclust.applications.editing import HCEdit as HCEdit
+    from gpuclust.applications.editing import MultiEdit as MultiEdit
+    from gpuclust.applications.editing import RepresentativeEditing as RepresentativeEditing
+    from gpuclust.applications.editing import WilsonEditing as WilsonEditing
+    from gpuclust.applications.scaling import ColumnScaler as ColumnScaler
+    from gpuclust.applications.subclasses import discover_subclasses as discover_subclasses
+    from gpuclust.applications.weights import FeatureWeightLearner as FeatureWeightLearner
     from gpuclust.backends import BackendError as BackendError
+    from gpuclust.backends.cpu.memory import memory_limit as memory_limit
+    from gpuclust.conceptual import Cobweb as Cobweb
+    from gpuclust.data import StoredRows as StoredRows
     from gpuclust.distances import mean_center as mean_center
     from gpuclust.distances import median_center as median_center
     from gpuclust.distances import medoid as medoid
@@ -19,59 +31,70 @@ if TYPE_CHECKING:
     from gpuclust.graphs import Graph as Graph
     from gpuclust.graphs import proximity_graph as proximity_graph
     from gpuclust.hierarchy import AgglomerativeClustering as AgglomerativeClustering
+    from gpuclust.partition import ISODATA as ISODATA
+    from gpuclust.partition import BisectingKMeans as BisectingKMeans
+    from gpuclust.partition import FuzzyCMeans as FuzzyCMeans
     from gpuclust.partition import KMeans as KMeans
+    from gpuclust.partition import KMedoids as KMedoids
+    from gpuclust.partition import Leader as Leader
+    from gpuclust.partition import XMeans as XMeans
+    from gpuclust.partition import select_k as select_k
+    from gpuclust.partition.bayesian import BayesianClustering as BayesianClustering
+    from gpuclust.partition.kprototypes import KPrototypes as KPrototypes
     from gpuclust.persistence import load as load
     from gpuclust.persistence import save as save
+    from gpuclust.resuming import fit_resumable as fit_resumable
     from gpuclust.supervised import CLEVER as CLEVER
     from gpuclust.supervised import ClusterClassifier as ClusterClassifier
     from gpuclust.supervised import Fitness as Fitness
+    from gpuclust.supervised.staxac import STAXAC as STAXAC
     from gpuclust.taxonomy import Taxonomy as Taxonomy
 
 # Names load on first use: scikit-learn takes a second, in which a command must see Ctrl-C.
 _HOMES = {
     "AgglomerativeClustering": "hierarchy",
     "BackendError": "backends",
+    "BayesianClustering": "partition.bayesian",
+    "BisectingKMeans": "partition",
     "CLEVER": "supervised",
-    "ColumnScaler": "applications.scaling",
     "ClusterClassifier": "supervised",
+    "Cobweb": "conceptual",
+    "ColumnScaler": "applications.scaling",
+    "FeatureWeightLearner": "applications.weights",
     "Fitness": "supervised",
+    "FuzzyCMeans": "partition",
     "Graph": "graphs",
+    "HCEdit": "applications.editing",
+    "ISODATA": "partition",
     "KMeans": "partition",
-    "Taxonomy": "taxonomy",
+    "KMedoids": "partition",
+    "KPrototypes": "partition.kprototypes",
+    "Leader": "partition",
+    "MultiEdit": "applications.editing",
+    "RepresentativeEditing": "applications.editing",
+    "STAXAC": "supervised.staxac",
     "StoredRows": "data",
+    "SupervisedDensity": "applications.density",
+    "Taxonomy": "taxonomy",
+    "WilsonEditing": "applications.editing",
+    "XMeans": "partition",
+    "discover_subclasses": "applications.subclasses",
     "fit_resumable": "resuming",
-    "memory_limit": "backends.cpu.memory",
     "load": "persistence",
     "mean_center": "distances",
     "median_center": "distances",
     "medoid": "distances",
+    "memory_limit": "backends.cpu.memory",
     "metrics": "metrics",
     "nearest": "distances",
     "pairwise_distances": "distances",
     "plot": "plot",
     "point_to_set": "distances",
     "proximity_graph": "graphs",
-    "save": "persistence",
-    "set_to_set": "distances",
-    "STAXAC": "supervised.staxac",
-    "discover_subclasses": "applications.subclasses",
-    "Cobweb": "conceptual",
-    "KPrototypes": "partition.kprototypes",
-    "BayesianClustering": "partition.bayesian",
-    "KMedoids": "partition",
-    "Leader": "partition",
-    "FuzzyCMeans": "partition",
-    "XMeans": "partition",
-    "BisectingKMeans": "partition",
-    "ISODATA": "partition",
-    "select_k": "partition",
-    "WilsonEditing": "applications.editing",
-    "MultiEdit": "applications.editing",
-    "RepresentativeEditing": "applications.editing",
-    "HCEdit": "applications.editing",
-    "FeatureWeightLearner": "applications.weights",
-    "SupervisedDensity": "applications.density",
     "remove_salt_and_pepper": "applications.denoising",
+    "save": "persistence",
+    "select_k": "partition",
+    "set_to_set": "distances",
 }
 __all__ = [name for name in _HOMES if name != "plot"]  # which alone brings in matplotlib
 
