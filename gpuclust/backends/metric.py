@@ -23,7 +23,8 @@ LOOKUP = 7  # weights[x · p + y]: points are row and column numbers of a matrix
 # Σ f |x − y| ÷ Σ w over the features that neither lacks, with w [x ≠ y] as the term where f is 0.
 # `weights` holds the w and then the f. Without such a feature, 1; or 0 if both lack them all.
 MIXED = 8
-PROTOTYPE = 9  # Σ (f (x − y))² over those features, again with w [x ≠ y] where f is 0
+# Σ (f (x − y))² + p Σ w [x ≠ y] over those features. Codes have w = 1 and f = 0, numbers w = 0.
+PROTOTYPE = 9
 
 # A feature that one side lacks adds TRACE · w to Σ w, where any weight in use rounds it away.
 LEAST_BASE = 2.0**-200

@@ -1,5 +1,6 @@
 """Reads one column of any table as numbers, or as codes into the levels that it holds."""
 
+import contextlib
 import numbers
 from collections.abc import Iterator
 from decimal import Decimal
@@ -104,20 +105,43 @@ def _from_arrow(array: Any, nominal: bool, where: str) -> Column:
     return Column(codes, list(map(plain, levels)))
 
 
+def _from_fixed_text(array: np.ndarray) -> Column:
+    """Compare the cells' bytes as they are, and decode only the distinct ones."""
+    import pyarrow as pa
+
+    cells = pa.py_buffer(np.ascontiguousarray(array).view(np.uint8))
+    coded = pa.Array.from_buffers(pa.binary(array.itemsize), len(array), [None, cells])
+    coded = coded.dictionary_encode()
+    levels = np.frombuffer(b"".join(coded.dictionary.to_pylist()), array.dtype)
+    return Column(coded.indices.to_numpy(), list(map(plain, levels.tolist())))
+
+
+def _as_arrow_text(array: np.ndarray) -> Any:
+    """Return objects that are text and gaps as an Arrow array, which is quicker to encode."""
+    import pyarrow as pa
+
+    with contextlib.suppress(pa.ArrowException, UnicodeError, TypeError):
+        text = pa.array(array, pa.large_string(), from_pandas=True)
+        return text if text.null_count < len(text) else None
+    return None
+
+
 def _from_numpy(array: np.ndarray, nominal: bool, where: str) -> Column:
     kind = array.dtype.kind
-    if kind in "OTS":
+    if kind == "O" and (text := _as_arrow_text(array)) is not None:
+        return _from_arrow(text, nominal, where)
+    if kind in "OT":
         return _from_objects(array, nominal, where)
-    if kind not in "fiubU":
+    if kind in "SU":
+        return _from_fixed_text(array)
+    if kind not in "fiub":
         raise _refuse_type(array.dtype, where)
-    if kind in "fiu" and not nominal:
+    if kind != "b" and not nominal:
         return Column(array)
     import pyarrow as pa
 
-    array = np.ascontiguousarray(
-        array, np.float64 if kind == "f" else array.dtype.newbyteorder("=")
-    )
-    return _from_arrow(pa.array(array), nominal, where)
+    dtype = np.float64 if kind == "f" else array.dtype.newbyteorder("=")
+    return _from_arrow(pa.array(np.ascontiguousarray(array, dtype)), nominal, where)
 
 
 def _from_pandas(series: Any, nominal: bool, where: str) -> Column:

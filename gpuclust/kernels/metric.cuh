@@ -12,7 +12,7 @@ struct Metric {
 };
 
 struct Key {
-    double total = 0.0, base = 0.0;
+    double total = 0.0, base = 0.0, p = 0.0;
 
     DEVICE void advance(const Metric& metric, int j, double x, double y) {
         const double w = metric.weights[j], gap = __dsub_rn(x, y);
@@ -24,20 +24,25 @@ struct Key {
         if ((STEP == MISMATCHES || STEP == TANIMOTO) && x != y) total = __dadd_rn(total, w);
         if (STEP == TANIMOTO && (x != 0.0 || y != 0.0)) base = __dadd_rn(base, w);
         if (STEP == LOOKUP) total = metric.weights[(i64)x * (i64)metric.p + (i64)y];
-        if (STEP >= MIXED) mix(w, metric.weights[metric.d + j], fabs(gap), x == x || y == y);
+        if (STEP == MIXED) mix(w, metric.weights[metric.d + j], fabs(gap), x == x || y == y);
+        if (STEP == PROTOTYPE) {
+            const double factor = metric.weights[metric.d + j], scaled = __dmul_rn(factor, gap);
+            if (factor == 0.0 && fabs(gap) > 0.0) base = __dadd_rn(base, w);
+            if (factor != 0.0 && gap == gap) add(scaled, scaled);
+            p = metric.p;
+        }
     }
 
     // `size` is NaN at a gap, where every comparison fails.
     DEVICE void mix(double w, double factor, double size, bool either) {
-        const double scaled = __dmul_rn(factor, size);
-        const double term = STEP == MIXED ? scaled : __dmul_rn(scaled, scaled);
-        if (size > 0.0) total = __dadd_rn(total, factor == 0.0 ? w : term);
-        if (STEP == MIXED && either) base = __dadd_rn(base, size == size ? w : __dmul_rn(TRACE, w));
+        if (size > 0.0) total = __dadd_rn(total, factor == 0.0 ? w : __dmul_rn(factor, size));
+        if (either) base = __dadd_rn(base, size == size ? w : __dmul_rn(TRACE, w));
     }
 
     DEVICE void add(double w, double term) { total = __dadd_rn(total, __dmul_rn(w, term)); }
 
     DEVICE double value() const {
+        if (STEP == PROTOTYPE) return __dadd_rn(total, __dmul_rn(p, base));
         if (STEP == MIXED) return base < LEAST_BASE ? base > 0.0 : __ddiv_rn(total, base);
         return STEP == TANIMOTO && base > 0.0 ? __ddiv_rn(total, base) : total;
     }

@@ -23,10 +23,8 @@ from gpuclust.partition.lloyd import Lloyd, State
 from gpuclust.partition.weighted import WeightedRows
 from gpuclust.scheduler import Block
 
-# The root of a key is a length even where a row has gaps, since no centre has any.
-_FORMULA = Formula(PROTOTYPE, triangle=2.0)
 _FARTHEST = 1e140  # in spreads
-_RESTART_CELLS = 500_000  # starts × rows × columns, up to which restarts take no time to speak of
+_RESTART_CELLS = 250_000  # starts × rows × columns, up to which restarts take no time to speak of
 _LEAST_SAMPLE, _SAMPLE_PER_CENTRE = 1024, 32
 
 
@@ -47,9 +45,11 @@ def prototype_space(backend: Backend, rows: Rows, spreads: np.ndarray, gamma: fl
             f"In {rows.title}, {rows.column(j)} reaches {rows.magnitudes[j]:g} and has a fitted "
             f"spread of {spreads[j]:g}, so a distance would overflow float64. Scale the data."
         )
-    mismatches = np.where((rows.encoding.kinds == NOMINAL) & (rows.encoding.sizes > 0), gamma, 0.0)
+    is_code = rows.encoding.kinds == NOMINAL
     factors = np.divide(1.0, spreads, np.zeros(len(spreads)), where=spreads > 0)
-    return formula_space(backend, rows, _FORMULA, np.concatenate([mismatches, factors]))
+    # The root of a key obeys the triangle inequality even where a row has gaps: no centre has any.
+    formula = Formula(PROTOTYPE, triangle=2.0, p=gamma)
+    return formula_space(backend, rows, formula, np.concatenate([is_code, factors]))
 
 
 class _FilledRows(WeightedRows):

@@ -80,3 +80,18 @@ def test_silhouette(backend):
     assert gc.metrics.silhouette(frame, groups, metric="mixed", **sample) == pytest.approx(
         gc.metrics.silhouette(matrix, groups, metric="precomputed", **sample)
     )
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.3])
+def test_clever_predicts_by_its_fitted_ranges(backend, gaps, tmp_path):
+    frame, groups = mixed_frame(90, gaps)
+    options = {"effort": 0.01, "max_clusters": 6, "random_state": 0}
+    model = gc.CLEVER(metric="mixed", backend=backend, **options).fit(frame, groups)
+    to_representatives = gc.pairwise_distances(frame, metric="mixed")[
+        :, model.representative_indices_
+    ]
+    assert_array_equal(model.labels_, to_representatives.argmin(axis=1))
+    assert gc.metrics.purity(groups, model.labels_) > 0.9
+    gc.save(model, tmp_path / "model.npz")
+    loaded = gc.load(tmp_path / "model.npz")
+    assert [loaded.predict(frame[i : i + 1])[0] for i in range(9)] == model.labels_[:9].tolist()

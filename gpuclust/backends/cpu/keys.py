@@ -56,6 +56,17 @@ def advance(step: int, p: float, total: Any, base: Any, x: Any, y: Any, w: float
 
 
 @inlined
+def _mismatch(x: Any, y: Any, w: float, zero: Any) -> Any:
+    return where((x < y) | (x > y), w, zero)  # at a gap, both comparisons fail
+
+
+@inlined
+def _square(x: Any, y: Any, factor: float) -> Any:
+    scaled = factor * (x - y)
+    return maximum(scaled * scaled, 0.0)  # at a gap, the second operand
+
+
+@inlined
 def advance_feature(
     step: int, metric: Metric, j: int, total: Any, base: Any, x: Any, y: Any, zero: Any
 ) -> Any:
@@ -64,21 +75,20 @@ def advance_feature(
     if step < MIXED:
         return advance(step, metric.p, total, base, x, y, w)
     factor = at(metric.weights, len(metric.weights) // 2 + j)
-    if factor == 0.0:  # at a gap, every comparison fails and `maximum` gives its second operand
-        total = total + where((x < y) | (x > y), w, zero)
-    else:
-        scaled = factor * (x - y)
-        total = total + maximum(magnitude(scaled) if step == MIXED else scaled * scaled, zero)
     if step == PROTOTYPE:
-        return total, base
-    return total, base + where(
-        x == x, where(y == y, w, TRACE * w + zero), where(y == y, TRACE * w, zero)
-    )
+        if factor == 0.0:
+            return total, base + _mismatch(x, y, w, zero)
+        return total + _square(x, y, factor), base
+    term = _mismatch(x, y, w, zero) if factor == 0.0 else maximum(factor * magnitude(x - y), zero)
+    at_gap = where(y == y, TRACE * w, zero)
+    return total + term, base + where(x == x, where(y == y, w, TRACE * w + zero), at_gap)
 
 
 @inlined
-def finish(step: int, total: Any, base: Any) -> Any:
-    if step == MIXED:
+def finish(metric: Metric, total: Any, base: Any) -> Any:
+    if metric.step == PROTOTYPE:
+        return total + metric.p * base
+    if metric.step == MIXED:
         return where(base < LEAST_BASE, where(base > 0.0, total + 1.0, total), total / base)
     return where(base > 0.0, total / base, total)
 
@@ -97,7 +107,7 @@ def pair_key(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: i
     for j in range(d):
         x, y = np.float64(at(rows, i * d + j)), np.float64(at(targets, t * d + j))
         total, base = advance_feature(metric.step, metric, j, total, base, x, y, 0.0)
-    return finish(metric.step, total, base)
+    return finish(metric, total, base)
 
 
 @inlined
@@ -113,13 +123,19 @@ def _sum_tile(
 
 
 @subroutine
-def _mixed_tile_keys(
+def _prototype_keys(
     metric: Metric, tiles: np.ndarray, tile: int, targets: np.ndarray, t: int
 ) -> Any:
-    if metric.step == PROTOTYPE:
-        return _sum_tile(np.int64(PROTOTYPE), metric, tiles, tile, targets, t)[0]
-    total, base = _sum_tile(np.int64(MIXED), metric, tiles, tile, targets, t)
-    return finish(np.int64(MIXED), total, base)
+    """Codes and their count are exact in the rows' own type, which may be half as wide."""
+    d, total = targets.shape[1], splat(0.0)
+    count = zero = splat(tiles.dtype.type(0))
+    for j in range(d):
+        x, y, factor = load(tiles, tile * d + j), at(targets, t * d + j), at(metric.weights, d + j)
+        if factor == 0.0:
+            count = count + _mismatch(x, y, at(metric.weights, j), zero)
+        else:
+            total = total + _square(widened(x), np.float64(y), factor)
+    return total + metric.p * widened(count)
 
 
 @subroutine
@@ -130,10 +146,13 @@ def _other_tile_keys(
         for lane in range(TILE):
             spare[lane] = look_up(metric, at(tiles, tile * TILE + lane), targets[t, 0])
         return load(spare, 0)
-    if metric.step >= MIXED:
-        return _mixed_tile_keys(metric, tiles, tile, targets, t)
-    total, base = _sum_tile(metric.step, metric, tiles, tile, targets, t)
-    return finish(metric.step, total, base) if metric.step > MISMATCHES else total
+    if metric.step >= PROTOTYPE:
+        return _prototype_keys(metric, tiles, tile, targets, t)
+    if metric.step == MIXED:  # a loop of its own, without the others' branches
+        total, base = _sum_tile(np.int64(MIXED), metric, tiles, tile, targets, t)
+    else:
+        total, base = _sum_tile(metric.step, metric, tiles, tile, targets, t)
+    return finish(metric, total, base) if metric.step > MISMATCHES else total
 
 
 @inlined

@@ -48,7 +48,7 @@ def pair_keys(
         for j in range(rows.shape[1]):
             x, y = widened(load(left.exact, j)), widened(load(right.exact, j))
             total, base = advance_feature(metric.step, metric, j, total, base, x, y, splat(0.0))
-        store(left.spare, 0, finish(metric.step, total, base))
+        store(left.spare, 0, finish(metric, total, base))
         for lane in range(min(TILE, len(rows) - first)):
             out[first + lane] = left.spare[lane]
 
