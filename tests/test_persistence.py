@@ -10,7 +10,8 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from gpuclust import CLEVER, ClusterClassifier, Fitness, KMeans, load, save
+from gpuclust import CLEVER, ClusterClassifier, Fitness, KMeans, KPrototypes, load, save
+from gpuclust.data.records import RECORDS
 from tests import emulator
 
 CODES = np.arange(60) % 3
@@ -180,3 +181,11 @@ def test_format_version_1_stays_readable():
     model = load(Path(__file__).parent / "files" / "model_v1.npz")
     clusters = model.predict(pd.DataFrame({"height": [1, 12], "mass": [150, 350]}))
     assert model[-1].cluster_classes_[clusters].tolist() == ["ash", "oak"]
+
+
+def test_a_file_can_name_only_marked_records(path, monkeypatch):
+    save(KPrototypes(2, n_init=1).fit([[1, "a"], [True, "b"], ["1", None]]), path)
+    assert list(map(repr, load(path).encoding_.categories[0])) == ["1", "True", "'1'"]
+    monkeypatch.delitem(RECORDS, "Encoding")
+    with pytest.raises(ValueError, match="has no record 'Encoding'"):
+        load(path)

@@ -13,6 +13,7 @@ from gpuclust.data.records import record
 NUMERIC, ORDINAL, NOMINAL = range(3)
 KIND_NAMES = ("numeric", "ordinal", "nominal")
 UNSEEN = -1  # the code of a nominal value that the encoding lacks; it matches none that it has
+_NOTHING = np.array([None])
 
 
 @record
@@ -45,9 +46,9 @@ class Encoding:
         """Return objects, with None for a gap or an unseen value. A rank goes to the nearest."""
         column = np.asarray(column, np.float64)
         if self.kinds[j] == NUMERIC:
-            return np.where(np.isnan(column), None, column.astype(object))  # type: ignore[call-overload]
+            return np.where(np.isnan(column), _NOTHING, column.astype(object))
         codes = np.rint(np.nan_to_num(column, nan=UNSEEN)).astype(np.intp)
-        return np.append(self.categories[j], None)[codes]  # type: ignore[arg-type]
+        return np.append(self.categories[j], _NOTHING)[codes]
 
     def decode(self, values: Array) -> np.ndarray:
         """Return the objects (n, d) that encoded rows stand for."""

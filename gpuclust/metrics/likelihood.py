@@ -107,7 +107,8 @@ def terms_of(backend: Backend, mixture: Mixture, rows: Rows) -> Terms:
     lines[:k, firsts[varied] + 1] = math.sqrt(0.5) / deviations
     lines[:k, firsts[varied] + 2] = np.log(deviations / spreads)
     grouped = lines.reshape(-1, GROUP, lines.shape[1]).transpose(0, 2, 1)
-    return Terms(*map(backend.put, (grouped, firsts, measured.astype(np.int32), mixture.shifts)), k)
+    put = backend.put
+    return Terms(put(grouped), put(firsts), put(measured.astype(np.int32)), put(mixture.shifts), k)
 
 
 def row_logs(backend: Backend, terms: Terms, block: Block) -> Array:

@@ -63,8 +63,9 @@ class Counter:
         extents = np.where(self._origins, rows.greatest - rows.least, rows.magnitudes)
         self._units = np.ldexp(1.0, np.minimum(-np.frexp(extents)[1], 1000))  # so that |u| < 1
         self._form = FixedPoint.fit(np.ones(3), rows.shape[0])
-        arrays = map(backend.put, (self._starts, moments, self._origins, self._units))
-        self._slots = Slots(*arrays, float(self._form.scales[0]), self._form.radix, width)
+        put, scale = backend.put, float(self._form.scales[0])
+        arrays = put(self._starts), put(moments), put(self._origins), put(self._units)
+        self._slots = Slots(*arrays, scale, self._form.radix, width)
 
     def count(self, rows: Array, labels: Array, previous: Array | None = None) -> np.ndarray:
         """Return the sums of some rows, or their change since the `previous` labels."""
@@ -104,7 +105,7 @@ def count_rows(counter: Counter, rows: Rows, codes: np.ndarray | None = None) ->
         counter.backend,
         {} if codes is None else {"labels": codes.astype(np.int32, copy=False)},
     )
-    blocks = cut(backend, rows.values, backend.put, 4, **beside)
+    blocks = cut(backend, rows.values, backend.put, 4, False, **beside)
     return blocks.total(partial(_count_block, counter))
 
 

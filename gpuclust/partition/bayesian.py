@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.backends import Array, Backend, using
 from gpuclust.backends.families.likelihoods import Terms
@@ -133,6 +134,7 @@ class BayesianClustering(ClusterMixin, Estimator):
 
     def predict_proba(self, X: Any) -> Array:
         """Return P(cluster | row), of shape (n_samples, n_clusters_)."""
+        check_is_fitted(self)
         return self._per_row(X, _shares, self.n_clusters_)
 
     def score_samples(self, X: Any) -> Array:

@@ -78,7 +78,7 @@ def _assign(space: Space, counter: Counter, centres: Array, drift: Array, block:
     previous = assignment.labels.copy() if held else None
     drift = drift if held else None
     moved = space.backend.assign(block.rows, centres, space.metric, assignment, drift).moved
-    change = counter.count(block.rows, assignment.labels, previous) if moved else 0
+    change: Any = counter.count(block.rows, assignment.labels, previous) if moved else 0
     block.state = _Held(assignment, held.sums + change if held else change)
     return Tally(moved, block.state.sums)
 

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from gpuclust.data import encode_classes, read_numbers
+from gpuclust.data import CodedClasses, encode_classes, read_numbers
 
 
 class OlderArrowArray(list):
@@ -66,3 +66,11 @@ def test_integers_at_the_ends_of_their_type(dtype, spread):
 def test_bad_numbers_are_named(values, message):
     with pytest.raises(ValueError, match=message):
         read_numbers(values, 3, "y")
+
+
+def test_coded_classes_pass_through():
+    y = CodedClasses(np.array(["ash", "elm"], object), np.array([1, 0, 1], np.uint8))
+    classes, codes = encode_classes(y, 3)
+    assert classes[codes].tolist() == np.asarray(y).tolist() == ["elm", "ash", "elm"]
+    with pytest.raises(ValueError, match="3 entries for 4 rows"):
+        encode_classes(y, 4)

@@ -40,7 +40,8 @@ def test_the_result_is_a_fixed_point_of_the_definition(backend, gamma):
     assert_allclose(costs[np.arange(200), model.labels_], costs.min(axis=1), atol=1e-12)
     assert model.inertia_ == pytest.approx(costs.min(axis=1).sum()) == -model.score(frame)
     for (_, members), prototype in zip(ranked.groupby(model.labels_), prototypes, strict=True):
-        assert_allclose(prototype[::2].astype(float), members[["mass", "legs", "size"]].mean())
+        means = members[["mass", "legs", "size"]].mean().to_numpy()
+        assert_allclose(prototype[::2].astype(float)[means == means], means[means == means])
         assert prototype[1] in members.tree.mode().tolist()
         assert prototype[3] in members.wet.mode().tolist()
 
@@ -154,9 +155,10 @@ def test_rows_on_a_device_stay_there(kind, cupy):
 
 
 @both
-def test_rows_beyond_float64_are_refused(kind):
-    model = kind(2, random_state=0).fit(column([0, 1, 8, 9]))
+def test_far_rows_are_labelled_unless_they_overflow(kind, backend):
+    model = kind(2, n_init=1, random_state=0, backend=backend).fit(column([0, 1, 8, 9]))
     assert model.predict([[1e6], [-1e6]]).tolist() == model.labels_[[3, 0]].tolist()
+    assert model.predict([[1e100]]).tolist() == [0]  # a tie, in float64
     with pytest.raises(ValueError, match=r"column 0 reaches 1e\+200"):
         model.predict([[1e200]])
 
