@@ -1,10 +1,11 @@
 """The `gpuclust` command."""
 
+import gc
 import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 _INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 
@@ -17,15 +18,28 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
-def _run(argv: Sequence[str]) -> int:
-    # Imported here, so that Ctrl-C during the slow imports is caught too.
-    from gpuclust.backends import BackendError
-    from gpuclust.cli import terminal
-    from gpuclust.cli.app import build_app
+@contextmanager
+def _loading() -> Iterator[None]:
+    """What the imports make lives to the end, so the collector is spared the search through it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
+
+def _run(argv: Sequence[str], owns_process: bool) -> int:
+    # Imported here, so that Ctrl-C during the slow imports is caught too.
+    with _loading() if owns_process else nullcontext():
+        from gpuclust.backends import BackendError
+        from gpuclust.cli import terminal
+        from gpuclust.cli.app import build_app
+
+        app = build_app(argv)
     try:
         with terminal.notices():
-            build_app(argv)(args=argv, prog_name="gpuclust")
+            app(args=argv, prog_name="gpuclust")
     except SystemExit as stop:
         return int(stop.code or 0)
     except (ValueError, TypeError, OSError, MemoryError, BackendError) as error:
@@ -58,9 +72,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake is one line, not a traceback."""
     with _stopping_on_sigterm() as terminated:
         try:
-            status = _run(sys.argv[1:] if argv is None else argv)
+            status = _run(sys.argv[1:] if argv is None else argv, owns_process=argv is None)
         except KeyboardInterrupt:
             status = _INTERRUPTED
+    if argv is None:
+        gc.freeze()  # or else the interpreter looks through every object on its way out
     if status != _INTERRUPTED:
         return status
     print("Terminated." if terminated else "Interrupted.", file=sys.stderr)

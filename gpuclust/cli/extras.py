@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 
 from gpuclust.cli import auto_k, run_folder
 from gpuclust.cli.clusters import Findings, silhouette_score
+from gpuclust.cli.concept_files import CONCEPT_FILES, has_concepts, write_concepts
 from gpuclust.cli.runs import timed
 from gpuclust.cli.tree_files import TREE_FILES, has_tree, write_picture, write_tree
 from gpuclust.cli.usage import peak_host_bytes
@@ -49,6 +50,11 @@ def _tree(folder: Path, run: Run) -> dict[str, float]:
     return {}
 
 
+def _concepts(folder: Path, run: Run) -> dict[str, float]:
+    write_concepts(folder, run.estimator)
+    return {}
+
+
 def _truth_of(data: Dataset, rows: np.ndarray) -> np.ndarray | None:
     if isinstance(data.truth, CodedClasses):
         return data.truth.classes[data.truth.codes[rows]]
@@ -84,6 +90,7 @@ def chosen_extras(estimator: Any, report: bool) -> list[Extra]:
         (not get_tags(estimator).target_tags.required, Extra("silhouette", _silhouette)),
         (auto_k.is_wanted(estimator), Extra("selection", _selection, [auto_k.PICTURE])),
         (has_tree(estimator), Extra("tree", _tree, TREE_FILES)),
+        (has_concepts(estimator), Extra("concepts", _concepts, CONCEPT_FILES)),
         (report, Extra("report", _report, [run_folder.REPORT])),
     )
     return [extra for is_wanted, extra in wanted if is_wanted]
@@ -99,4 +106,4 @@ def add_extras(folder: Path, run: Run, extras: list[Extra]) -> None:
                 summary["memory"]["peak_host_bytes"] = peak_host_bytes()
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
-            warnings.warn(f"The {name} failed, but the fit is saved. {cause}", stacklevel=2)
+            warnings.warn(f"Adding the {name} failed, but the fit is saved. {cause}", stacklevel=2)

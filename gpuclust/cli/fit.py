@@ -17,6 +17,7 @@ from typer import Option
 from gpuclust.cli import auto_k, run_folder
 from gpuclust.cli.algorithms import ALGORITHMS
 from gpuclust.cli.clusters import describe
+from gpuclust.cli.concept_files import concept_text, has_concepts
 from gpuclust.cli.extras import Run, add_extras, chosen_extras
 from gpuclust.cli.jobs import JobOptions
 from gpuclust.cli.options import command_of
@@ -193,7 +194,8 @@ def fit(name: str, options: FitOptions, **texts: str | None) -> None:
         except KeyboardInterrupt:
             notify(f"The fit is complete in {options.out}; only its pictures or report are not.")
             raise
-    show_summary(run.summary, run.findings.clusters, options.out)
+    account = concept_text(estimator) if has_concepts(estimator) else ""
+    show_summary(run.summary, run.findings.clusters, options.out, account)
 
 
 def fit_command(name: str) -> Callable[..., None]:

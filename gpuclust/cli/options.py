@@ -82,7 +82,7 @@ def command_of(
         extras = {parameter.name: values.pop(parameter.name) for parameter in extra}
         run(options(**values), **extras)
 
-    # The help lists what is required first, then the method's own options, and the shared ones last.
+    # The help lists what is required, then the method's own options, and the shared ones last.
     fields = inspect.signature(options).parameters
     kinds = options.__mro__[: options.__mro__.index(TableOptions)]
     names = dict.fromkeys(name for kind in kinds for name in inspect.get_annotations(kind))

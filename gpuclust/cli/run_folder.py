@@ -9,6 +9,7 @@ from typing import Any
 
 from gpuclust.cli import auto_k
 from gpuclust.cli.clusters import Findings
+from gpuclust.cli.concept_files import CONCEPT_FILES
 from gpuclust.cli.tree_files import TREE_FILES
 from gpuclust.files.dataset import Dataset
 from gpuclust.files.inputs import PARQUET_SUFFIXES
@@ -29,7 +30,7 @@ class Format(StrEnum):
 MODEL, REPORT, _CLUSTERS, _SUMMARY = "model.npz", "report.html", "clusters.csv", "summary.json"
 SUBCLASSES, HISTOGRAM = "subclasses.csv", "histogram.png"
 _LABELS = {file_format: f"labels.{file_format}" for file_format in Format}
-_EXTRAS = {*TREE_FILES, auto_k.PICTURE, REPORT}
+_EXTRAS = {*TREE_FILES, *CONCEPT_FILES, auto_k.PICTURE, REPORT}
 _RESULTS = {*_LABELS.values(), *_EXTRAS, MODEL, _CLUSTERS, SUBCLASSES, HISTOGRAM}
 
 

@@ -112,7 +112,10 @@ def input_lines(summary: dict[str, Any]) -> list[str]:
     return lines
 
 
-def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folder: Path) -> None:
+def show_summary(
+    summary: dict[str, Any], clusters: dict[str, np.ndarray], folder: Path, account: str
+) -> None:
+    """An `account` of the clusters in the method's own words takes the place of their centres."""
     out = console()
     for line in input_lines(summary):
         out.print(printable(line))
@@ -124,9 +127,12 @@ def show_summary(summary: dict[str, Any], clusters: dict[str, np.ndarray], folde
         style="bold",
     )
     out.line()
-    for table in _fitting_tables(out, clusters):
-        out.print(table, soft_wrap=False)
-        out.line()
+    if account:
+        brief = [name for name in clusters if not name.startswith((CENTER_PREFIX, "description"))]
+        out.print(cluster_table(clusters, brief), "", soft_wrap=False)
+        out.print(*map(printable, account.splitlines()), "", sep="\n")
+    for table in [] if account else _fitting_tables(out, clusters):
+        out.print(table, "", soft_wrap=False)
     if clusters["cluster"][0] < 0:
         out.print(f"Cluster -1 is the outliers: {counted(int(clusters['size'][0]), 'row')}.")
     if len(clusters["cluster"]) > MOST_CLUSTERS:
