@@ -42,8 +42,8 @@ def test_the_result_is_a_fixed_point_of_the_definition(backend, gamma):
     for (_, members), prototype in zip(ranked.groupby(model.labels_), prototypes, strict=True):
         means = members[["mass", "legs", "size"]].mean().to_numpy()
         assert_allclose(prototype[::2].astype(float)[means == means], means[means == means])
-        assert prototype[1] in members.tree.mode().tolist()
-        assert prototype[3] in members.wet.mode().tolist()
+        for mode, cells in (prototype[1], members.tree), (prototype[3], members.wet):
+            assert cells.isna().all() or mode in cells.mode().tolist()
 
 
 def test_on_numbers_it_is_k_means_of_standardised_columns():
