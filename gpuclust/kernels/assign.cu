@@ -1,17 +1,9 @@
-// The argmin reduction, fused with the clusters' sums: labels each row, and moves the limbs of
-// rows that changed cluster. The 16 threads that share a row each track the best two scores of
-// their own centres in registers, and recheck only those that the best ceiling leaves in.
+// The argmin reduction: finds each picked row's winner and margin. The 16 threads that share a row
+// each track the best two scores of their own centres in registers, and recheck only those that
+// the best ceiling leaves in.
+#include "picks.cuh"
+#include "ranking.cuh"
 #include "tile.cuh"
-
-struct Best {
-    float score, second;
-    int centre;
-
-    DEVICE void take(float candidate, int c) {
-        second = fminf(second, fmaxf(candidate, score));
-        if (candidate < score) score = candidate, centre = c;
-    }
-};
 
 // The votes of the 16 threads that share this thread's rows.
 DEVICE unsigned team_ballot(bool vote) {
@@ -36,32 +28,30 @@ DEVICE int recheck(const Tile& tile, i64 i, int centre, bool best_in, bool secon
     return label;
 }
 
-DEVICE int settle(const Tile& tile, int a, i64 i, Best best) {
+DEVICE float team_minimum(float value) {
+    for (int step = SIDE / 2; step > 0; step /= 2) {
+        value = fminf(value, __shfl_xor_sync(ALL_LANES, value, step));
+    }
+    return value;
+}
+
+struct Verdict {
+    int winner;
+    float upper, lower;  // bounds on the scaled keys of the winner and of the rest
+};
+
+DEVICE Verdict settle(const Tile& tile, int a, i64 i, Best best) {
     float limit = float_infinity();
     if (best.centre < tile.m) limit = fminf(limit, tile.ceiling(a, best.centre, best.score));
-    for (int step = SIDE / 2; step > 0; step /= 2) {
-        limit = fminf(limit, __shfl_xor_sync(ALL_LANES, limit, step));
-    }
+    limit = team_minimum(limit);
     const bool best_in = !(best.score > limit), second_in = !(best.second > limit);
     const unsigned bests = team_ballot(best_in), seconds = team_ballot(second_in);
     const bool sure = __popc(bests) == 1 && seconds == 0;
     const int label = __shfl_sync(ALL_LANES, best.centre, (threadIdx.x & SIDE) + __ffs(bests) - 1);
-    if (__all_sync(ALL_LANES, sure)) return label;
+    const Verdict verdict{label, limit, team_minimum(best_in ? best.second : best.score)};
+    if (__all_sync(ALL_LANES, sure)) return verdict;
     const int rechecked = recheck(tile, i, best.centre, best_in && !sure, second_in);
-    return sure ? label : rechecked;
-}
-
-// The team spreads over the columns of weight x [row, 1]; backends/protocol.py defines the limbs.
-DEVICE void move_limbs(
-    const ROW* row, int d, double weight, const double* scales, double radix, i64* to, i64* from) {
-    for (int j = threadIdx.x % SIDE; j <= d; j += SIDE) {
-        const double scaled = __dmul_rn(j < d ? widened(row[j]) : 1.0, scales[j]);
-        const double product = __dmul_rn(scaled, weight), whole = rint(product);
-        const double rest = __dadd_rn(__dsub_rn(product, whole), __fma_rn(scaled, weight, -product));
-        const i64 high = __double2ll_rn(whole), low = __double2ll_rn(__dmul_rn(rest, radix));
-        add_to(to + j, high), add_to(to + d + 1 + j, low);
-        if (from) add_to(from + j, -high), add_to(from + d + 1 + j, -low);
-    }
+    return sure ? verdict : Verdict{rechecked, 0.0f, 0.0f};
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) assign(
@@ -69,13 +59,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) assign(
     const double* __restrict__ weights, double p, int d,
     const double* __restrict__ origin, const double* __restrict__ gain, float epsilon, float floor,
     const float* __restrict__ doubled, const float* __restrict__ norms,
-    const float* __restrict__ starts,
-    const double* __restrict__ row_weights, const double* __restrict__ scales, double radix,
-    int copies,  // of the sums, so that blocks seldom add to the same address
-    int* labels, i64* sums, i64* moved) {
+    const float* __restrict__ starts, const int* __restrict__ picks, const u64* n_picks,
+    double unscale, double triangle, int* __restrict__ winners, double* __restrict__ margins) {
     __shared__ Staging staging;
-    Tile tile{staging, rows, n, targets, m, {weights, p, d},
-              {origin, gain, epsilon, floor, doubled, norms, starts}};
+    const Picks picked(picks, n_picks, n);
+    Tile tile{staging, rows, picked.size, targets, m, {weights, p, d},
+              {origin, gain, epsilon, floor, doubled, norms, starts}, picks};
+    if (tile.first_row() >= picked.size) return;
     Best best[OWN_ROWS];
 #pragma unroll
     for (int a = 0; a < OWN_ROWS; ++a) best[a] = {float_infinity(), float_infinity(), tile.target(0)};
@@ -89,21 +79,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) assign(
             if (c < m) best[a].take((float)scores[a][b], c);
         }
     }
-    const i64 line = 2 * ((i64)d + 1);
-    int n_moved = 0;
+    const int answered = threadIdx.x % SIDE;  // thread a of a team writes for its row a
+    Verdict mine{};
 #pragma unroll
     for (int a = 0; a < OWN_ROWS; ++a) {
-        const i64 i = tile.first_row() + tile.row(a);
-        const bool leads = threadIdx.x % SIDE == 0;  // one thread reads and writes the label
-        const int previous = __shfl_sync(ALL_LANES, leads && i < n ? labels[i] : NONE, 0, SIDE);
-        const int label = settle(tile, a, min(i, n - 1), best[a]);
-        if (i >= n || label == previous) continue;
-        if (leads) labels[i] = label, ++n_moved;
-        if (!sums) continue;
-        i64* copy = sums + blockIdx.x % copies * m * line;
-        move_limbs(rows + i * d, d, row_weights ? row_weights[i] : 1.0, scales, radix,
-                   copy + label * line, previous == NONE ? nullptr : copy + previous * line);
+        const Verdict verdict = settle(tile, a, min(tile.first_row() + tile.row(a), tile.n - 1), best[a]);
+        if (a == answered) mine = verdict;
     }
-    n_moved += __shfl_xor_sync(ALL_LANES, n_moved, SIDE);
-    if (threadIdx.x % WARP == 0) add_to(moved, n_moved);
+    const i64 slot = tile.first_row() + tile.row(answered);
+    if (answered >= OWN_ROWS || slot >= picked.size) return;
+    const int i = picked[slot];
+    winners[i] = mine.winner, margins[i] = margin(mine.upper, mine.lower, unscale, triangle);
 }

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuclust.kernels.loader import OPTIONS, source
+from gpuclust.kernels.loader import COMMENT, OPTIONS, source
 
 MAX_BLOCKS = 2**31 - 1
 MAX_THREADS = 1024
@@ -32,7 +32,6 @@ _DTYPES: dict[str, np.dtype] = {
 }
 _C_TYPES = {dtype: name for name, dtype in _DTYPES.items()}
 _NULL = np.uint64(0)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _QUALIFIER = re.compile(r"\b(?:const|__restrict__)\b")
 _DECLARATION = re.compile(r"\s*(\w+)(?:\s*(\*)\s*|\s+)(\w+)\s*")
 
@@ -103,7 +102,7 @@ def _prepared(
 
 def _declarations(name: str, text: str) -> list[str]:
     signature = rf"__global__\s+void\s[^{{;]*?\b{re.escape(name)}\s*\(([^)]*)\)"
-    found = re.search(signature, _COMMENT.sub(" ", text))
+    found = re.search(signature, COMMENT.sub(" ", text))
     if found is None:
         raise ValueError(f"{name}.cu has no kernel named {name}")
     return found[1].split(",") if found[1].strip() else []

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 OPTIONS = ("--std=c++17",)
+COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 _FOLDER = resources.files("gpuclust.kernels")
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
@@ -17,9 +18,12 @@ def source(name: str, **defines: str | int) -> str:
     """Return the text of ``<name>.cu``, with `defines` in front and each header inlined once.
 
     CuPy keys its disk cache on this text alone, so a header left outside it could go stale.
+    Defines that the code never names are left out, so that more launches share a build.
     """
-    lines = [f"#define {key} {_literal(value)}\n" for key, value in sorted(defines.items())]
-    return "".join(lines) + _inlined(f"{name}.cu", set())
+    text = _inlined(f"{name}.cu", set())
+    words = set(re.findall(r"\w+", COMMENT.sub(" ", text)))
+    lines = [f"#define {key} {_literal(defines[key])}\n" for key in sorted(words & defines.keys())]
+    return "".join(lines) + text
 
 
 def _literal(value: str | int) -> str | int:

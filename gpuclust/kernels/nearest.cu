@@ -1,5 +1,6 @@
 // The top-k reduction. Threads flag the scores that a row's current k-th key does not rule out;
 // one thread per row then rechecks those, and keeps the row's results as a max-heap.
+// Results are (slices, n, count): a slice is a stretch of the targets, with blocks of its own.
 #include "heap.cuh"
 #include "tile.cuh"
 
@@ -10,22 +11,22 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
     const float* __restrict__ doubled, const float* __restrict__ norms,
     const float* __restrict__ starts, double scale,
     i64 first_self, const int* __restrict__ row_groups, const int* __restrict__ target_groups,
+    const int* __restrict__ picks, unsigned slices, i64 span,  // tiles of targets in a slice
     i64 stride,  // from one visited tile of targets to the next
     int count, double* keys, i64* indices) {
     __shared__ Staging staging;
     __shared__ float limits[TILE_ROWS];
     __shared__ u64 flags[TILE_ROWS];
     Tile tile{staging, rows, n, targets, m, {weights, p, d},
-              {origin, gain, epsilon, floor, doubled, norms, starts}};
-    const i64 i = tile.first_row() + threadIdx.x;
+              {origin, gain, epsilon, floor, doubled, norms, starts}, picks, slices};
+    const i64 i = tile.first_row() + threadIdx.x, slice = blockIdx.x % slices;
     const bool has_row = threadIdx.x < TILE_ROWS && i < n;
-    Heap heap{keys + i * count, indices + i * count};
+    Heap heap{keys + (slice * n + i) * count, indices + (slice * n + i) * count};
     for (int e = 0; has_row && e < count; ++e) heap.keys[e] = infinity(), heap.indices[e] = m;
     if (threadIdx.x < TILE_ROWS) limits[threadIdx.x] = float_infinity(), flags[threadIdx.x] = 0;
 
-    const i64 n_tiles = (m + TILE_TARGETS - 1) / TILE_TARGETS;
-    for (i64 visit = 0; visit < n_tiles; ++visit) {
-        const i64 first = visit * stride % n_tiles * TILE_TARGETS;
+    for (i64 visit = 0; visit < span; ++visit) {
+        const i64 first = (slice * span + visit * stride % span) * TILE_TARGETS;
         Value scores[OWN_ROWS][OWN_TARGETS];
         tile.compute(first, scores);
 #pragma unroll
@@ -36,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
                 hits |= (unsigned)!((float)scores[a][b] > limits[tile.row(a)]) << b;
             }
             for (int b = 0; hits && row_groups && b < OWN_TARGETS; ++b) {
-                const int own = row_groups[min(tile.first_row() + tile.row(a), n - 1)];
+                const int own = row_groups[tile.source(min(tile.first_row() + tile.row(a), n - 1))];
                 if (own == target_groups[min(first + tile.target(b), m - 1)]) hits &= ~(1u << b);
             }
             if (hits) atomicOr(&flags[tile.row(a)], (u64)hits << tile.target(0));
@@ -45,7 +46,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
         if (!has_row || !flags[threadIdx.x]) continue;
         for (u64 hits = flags[threadIdx.x]; hits; hits &= hits - 1) {
             const i64 t = first + __ffsll(hits) - 1;
-            if (t >= m || t == first_self + i) continue;
+            if (t >= m || t == first_self + tile.source(i)) continue;
             const double key = tile.key(i, t);
             if (behind(heap.keys[0], heap.indices[0], key, t)) heap.replace_top(count, key, t);
         }

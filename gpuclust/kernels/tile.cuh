@@ -47,15 +47,18 @@ struct Tile {
     i64 m;
     Metric metric;
     Screen screen;
-    bool visited;
+    const int* picks;  // if there are any, row i of the n is row picks[i] of the matrix
+    unsigned slices = 1;  // so many blocks share a tile of rows
+    bool visited = false;
 
-    DEVICE i64 first_row() const { return (i64)blockIdx.x * TILE_ROWS; }
+    DEVICE i64 first_row() const { return (i64)(blockIdx.x / slices) * TILE_ROWS; }
+    DEVICE i64 source(i64 i) const { return picks ? picks[i] : i; }
     // This thread's rows and targets, counted within the tile.
     DEVICE int row(int a) const { return threadIdx.x / SIDE * OWN_ROWS + a; }
     DEVICE int target(int b) const { return threadIdx.x % SIDE * OWN_TARGETS + b; }
 
     DEVICE double key(i64 i, i64 t) const {
-        return pair_key(metric, rows + i * metric.d, targets + t * metric.d);
+        return pair_key(metric, rows + source(i) * metric.d, targets + t * metric.d);
     }
 
     DEVICE float ceiling(int a, i64 t, float score) const {
@@ -66,7 +69,7 @@ struct Tile {
         const i64 d = metric.d;
         if (!visited || d > CHUNK) {
             stage<TILE_ROWS>(shared.rows, first_row(), n, width, [&](i64 i, int j) -> Value {
-                const double x = widened(rows[i * d + start + j]);
+                const double x = widened(rows[source(i) * d + start + j]);
                 return SCREENED ? screen.scaled(x, start + j) : x;
             });
         }

@@ -144,6 +144,7 @@ def upload(host, dtype=None, order="K"):
 
 
 def call_ufunc(name, *inputs, out=None, dtype=None, casting="same_kind"):
+    machine.current().count_array_call()
     outputs = {} if out is None else {"out": _unwrapped(out)}
     with np.errstate(all="ignore"):
         result = getattr(np, name)(*map(_operand, inputs), dtype=dtype, casting=casting, **outputs)
@@ -153,6 +154,7 @@ def call_ufunc(name, *inputs, out=None, dtype=None, casting="same_kind"):
 
 
 def call_function(name, *args, **options):
+    machine.current().count_array_call()
     arrays, others = (names.split() for names in allowed.FUNCTIONS[name])
     if len(args) > len(arrays + others) or options.keys() - others:
         raise TypeError(f"cupy.{name} takes only ({', '.join(arrays + others)})")

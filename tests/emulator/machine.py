@@ -33,6 +33,7 @@ class Machine:
     peak_bytes: int = 0
     synchronisations: int = 0  # times that the host waited, for a read-back or by asking
     launches: int = 0
+    array_calls: int = 0  # of CuPy's own functions, each of which launches a kernel or more
     launches_by_kernel: Counter = field(default_factory=Counter)
     bytes_to_device: int = 0
     bytes_to_host: int = 0
@@ -48,6 +49,10 @@ class Machine:
         with self._lock:
             self.bytes_to_device += to_device
             self.bytes_to_host += to_host
+
+    def count_array_call(self):
+        with self._lock:
+            self.array_calls += 1
 
     def count_synchronisation(self):
         with self._lock:

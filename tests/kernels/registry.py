@@ -2,7 +2,9 @@
 
 from importlib import resources
 
+from gpuclust.kernels.loader import OPTIONS
 from gpuclust.selfcheck import all_probes
+from tests import emulator
 
 FILES = sorted(resources.files("gpuclust.kernels").iterdir(), key=str)
 KERNELS = [file.name.removesuffix(".cu") for file in FILES if file.name.endswith(".cu")]
@@ -15,3 +17,20 @@ def probes_of(kernel):
 
 def probe_id(probe):
     return "+".join(probe.kernels)
+
+
+def sources_launched(run, execute):
+    """Return {source: name} of the kernels that `run` launches, with or without running them."""
+    sources = {}
+    with emulator.installed() as machine:
+        emulated = machine.cupy.RawKernel
+
+        def note(code, name, options):
+            assert options == OPTIONS
+            assert code.isascii()  # CuPy writes it to a file in the locale's encoding
+            sources[code] = name
+            return emulated(code, name) if execute else lambda *launch: None
+
+        machine.cupy.RawKernel = note
+        run()
+    return sources

@@ -7,12 +7,10 @@ import re
 import numpy as np
 import pytest
 
-from gpuclust.kernels.loader import OPTIONS
-from tests import emulator
 from tests.backends import trials
 from tests.kernels.cuts import INEXACT, SPILLS
 from tests.kernels.nvrtc import ARCHITECTURES, compile_kernel
-from tests.kernels.registry import KERNELS, probes_of
+from tests.kernels.registry import KERNELS, probes_of, sources_launched
 from tests.samples import hard_rows, metric_params
 
 F32, F64 = np.float32, np.float64
@@ -28,23 +26,6 @@ BUILDS = [
     ("precomputed", F64, F64, "sm_80"),
 ]
 each_build = pytest.mark.parametrize(("metric", "row", "target", "arch"), BUILDS)
-
-
-def sources_launched(run, execute):
-    """Return {source: name} of the kernels that `run` launches, with or without running them."""
-    sources = {}
-    with emulator.installed() as machine:
-        emulated = machine.cupy.RawKernel
-
-        def note(code, name, options):
-            assert options == OPTIONS
-            assert code.isascii()  # CuPy writes it to a file in the locale's encoding
-            sources[code] = name
-            return emulated(code, name) if execute else lambda *launch: None
-
-        machine.cupy.RawKernel = note
-        run()
-    return sources
 
 
 @functools.cache

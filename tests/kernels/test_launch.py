@@ -48,8 +48,9 @@ def affine(cupy, blocks=2, threads=2, **changes):
 
 
 def test_source_has_the_defines_first_and_each_header_once():
-    text = loader.source("affine", ROW="float", FLAG=True)
-    assert text.startswith("#define FLAG 1\n#define ROW float\n")
+    text = loader.source("affine", ROW="float", INDEX=True, UNUSED=2)
+    assert text.startswith("#define INDEX 1\n#define ROW float\n")
+    assert "UNUSED" not in text
     assert (text.count("typedef long long"), text.count("#include"), text.count("#pragma")) == (
         1,
         0,

@@ -1,5 +1,6 @@
 """All of the primitives, on one card."""
 
+from gpuclust.backends.cuda.assignment import CudaAssignment
 from gpuclust.backends.cuda.centres import CudaCentres
 from gpuclust.backends.cuda.clever import CudaClever
 from gpuclust.backends.cuda.counts import CudaCounts
@@ -10,6 +11,13 @@ from gpuclust.backends.cuda.likelihoods import CudaLikelihoods
 
 
 class CudaBackend(
-    CudaDistances, CudaGraphs, CudaClever, CudaCounts, CudaLikelihoods, CudaCentres, CudaDensity
+    CudaDistances,
+    CudaAssignment,
+    CudaGraphs,
+    CudaClever,
+    CudaCounts,
+    CudaLikelihoods,
+    CudaCentres,
+    CudaDensity,
 ):
     pass

@@ -1,7 +1,7 @@
 """A card's memory, and the launch geometry that all primitives share."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,15 @@ CONSTANTS = {
     "SHADOW_SLACK": repr(SHADOW_SLACK),
 }
 _LAUNCH_WORK = 4 * 10**12  # multiply-adds; a kernel cannot be interrupted, so long ones are cut
+_LAUNCH_ROWS = 2**30  # so that a launch can number its rows in 32 bits
 SPARE_BYTES = 2**24  # for copies of sums: few enough to stay in the L2 cache
+
+
+class Picks(NamedTuple):
+    """Some rows' numbers, and how many there are, on the card. The default is every row."""
+
+    picks: Array = None  # int32
+    n_picks: Array = None  # uint64 (1,)
 
 
 def grid(items: int, per_block: int = THREADS) -> int:
@@ -124,7 +132,7 @@ class CudaBase:
     def _parts(self, rows: Array, targets: Array) -> Iterator[slice]:
         """Cut a long job into launches that still fill the card, so that Ctrl-C is seen."""
         wave = 4 * self._multiprocessors * TILE_ROWS
-        size = wave * max(1, _LAUNCH_WORK // (wave * targets.size))
+        size = min(wave * max(1, _LAUNCH_WORK // (wave * targets.size)), _LAUNCH_ROWS)
         for start in range(0, len(rows), size):
             if start:
                 self.device.synchronize()

@@ -1,11 +1,10 @@
-"""Probes of the tile loop's reductions."""
+"""Probes of the kernels that give reference keys and sums of distances."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from gpuclust.backends import Array, select
-from gpuclust.backends.protocol import NONE, Assignment, Summing
 from gpuclust.selfcheck.probe import Probe, spaces
 
 _SHAPES = ((151, 70, 37), (151, 9, 37))
@@ -29,26 +28,6 @@ def _paired(backend: str) -> Iterator[Array]:
         yield space.backend.paired(space.rows, space.targets, picks, space.metric)
 
 
-def _nearest(backend: str) -> Iterator[Array]:
-    for space in spaces(backend, _SHAPES):
-        for count, first_self in (1, None), (7, 0), (len(space.targets), None):
-            yield from space.backend.nearest(
-                space.rows, space.targets, space.metric, count, first_self
-            )
-
-
-def _assign(backend: str) -> Iterator[Array]:
-    for space in spaces(backend, _SHAPES):
-        (n, d), put, rng = space.rows.shape, space.backend.put, np.random.default_rng(0)
-        before = rng.integers(NONE, len(space.targets), size=n, dtype=np.int32)
-        assignment = Assignment(put(before), put(np.zeros(n)))
-        summing = Summing(put(rng.random(n)), put(np.full(d + 1, 2.0**20)), 2.0**40)
-        yield from space.backend.assign(
-            space.rows, space.targets, space.metric, assignment, None, summing
-        )
-        yield assignment.labels
-
-
 def _group_distances(backend: str) -> Iterator[Array]:
     for space in spaces(backend, _SHAPES):
         m, put = len(space.targets), space.backend.put
@@ -63,7 +42,5 @@ PROBES = [
     Probe(("widen",), _widen),
     Probe(("pairwise",), _pairwise),
     Probe(("paired",), _paired),
-    Probe(("nearest",), _nearest),
-    Probe(("assign", "scale_targets"), _assign),
     Probe(("group_distances",), _group_distances),
 ]

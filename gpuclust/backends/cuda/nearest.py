@@ -1,0 +1,97 @@
+"""Each row's nearest targets."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.cuda import half_screen
+from gpuclust.backends.cuda.base import TILE_ROWS, TILE_TARGETS, grid, run_kernel
+from gpuclust.backends.cuda.half_screen import HalfScreen, Query, Shape
+from gpuclust.backends.cuda.screening import CudaScreening
+from gpuclust.backends.metric import Array, Metric
+from gpuclust.backends.protocol import Apart, scattering_stride
+
+_SLICE_TARGETS = 1024  # at least, and 16 for each neighbour: a slice starts with nothing ruled out
+_TILES_PER_MULTIPROCESSOR = 3  # of rows, in one search on tensor cores
+
+
+def _trial(backend: "CudaNearest", rows: Array, targets: Array, metric: Metric) -> Array:
+    return backend.nearest(rows, targets, metric, 3, None)[1]
+
+
+class CudaNearest(CudaScreening):
+    def nearest(
+        self,
+        rows: Array,
+        targets: Array,
+        metric: Metric,
+        count: int,
+        first_self: int | None,
+        apart: Apart | None = None,
+    ) -> tuple[Array, Array]:
+        keys = self.xp.empty((len(rows), count), np.float64)
+        indices = self.xp.empty((len(rows), count), np.int64)
+
+        def query(part: slice) -> Query:
+            first = len(targets) if first_self is None else first_self + part.start
+            groups = (apart.rows[part], apart.targets) if apart else (None, None)
+            return Query(rows[part], first, *groups, keys[part], indices[part])
+
+        if size := self._rows_for_tensor_cores(rows, targets, metric, count):
+            halves = HalfScreen(self, rows, targets, metric, scattered=True)
+            for start in range(0, len(rows), size):
+                part = query(slice(start, start + size))
+                if len(spilled := halves.search(part)):
+                    self._search(part, targets, metric, self._screen(targets, metric), spilled)
+        else:
+            screen = self._screen(targets, metric)
+            for span in self._parts(rows, targets):
+                self._search(query(span), targets, metric, screen)
+        return keys, indices
+
+    def _rows_for_tensor_cores(
+        self, rows: Array, targets: Array, metric: Metric, count: int
+    ) -> int:
+        """Return how many rows to search there at once, or 0 for the plain tile loop."""
+        if count > half_screen.MOST_NEIGHBOURS:
+            return 0
+        if not self._takes_tensor_cores(rows, targets, metric, _trial):
+            return 0
+        point_bytes = Shape.of(targets.shape[1]).point_bytes
+        spare = self.free_bytes() // 2 - len(targets) * point_bytes
+        affordable = spare // (point_bytes + 4 * half_screen.neighbour_room(count))
+        tiles = _TILES_PER_MULTIPROCESSOR * self._multiprocessors
+        return max(0, min(tiles, affordable // half_screen.TILE_ROWS)) * half_screen.TILE_ROWS
+
+    def _search(
+        self,
+        query: Query,
+        targets: Array,
+        metric: Metric,
+        screen: dict[str, Any],
+        picks: Array = None,
+    ) -> None:
+        """Run the plain tile loop. Rows too few to fill the card search slices of the targets."""
+        xp, m, count = self.xp, len(targets), query.keys.shape[1]
+        n = len(query.rows if picks is None else picks)
+        wanted = 2 * self._multiprocessors // grid(n, TILE_ROWS)
+        slices = max(1, min(wanted, m // max(_SLICE_TARGETS, 16 * count)))
+        span, found = grid(m, slices * TILE_TARGETS), query
+        if slices > 1 or picks is not None:
+            shape = slices, n, count
+            found = query._replace(keys=xp.empty(shape), indices=xp.empty(shape, np.int64))
+        arguments = found._asdict() | screen | {"n": n, "picks": picks, "targets": targets, "m": m}
+        arguments |= {"slices": slices, "span": span, "stride": scattering_stride(span)}
+        arguments |= {"scale": metric.screen.scale, "count": count}
+        blocks = slices * grid(n, TILE_ROWS)
+        run_kernel("nearest", blocks, metric, bool(screen["epsilon"]), **arguments)
+        if found is not query:
+            where = slice(None) if picks is None else picks
+            query.keys[where], query.indices[where] = self._merged(found.keys, found.indices)
+
+    def _merged(self, keys: Array, indices: Array) -> tuple[Array, Array]:
+        """Slices follow the targets' order, so a stable sort gives ties to the lowest index."""
+        xp, (_, n, count) = self.xp, keys.shape
+        keys, indices = (part.transpose(1, 0, 2).reshape(n, -1) for part in (keys, indices))
+        best = xp.argsort(xp.ascontiguousarray(keys), axis=1, kind="stable")[:, :count]
+        return xp.take_along_axis(keys, best, axis=1), xp.take_along_axis(indices, best, axis=1)

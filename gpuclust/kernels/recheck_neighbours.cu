@@ -1,0 +1,39 @@
+// Merges each row's candidates into its heap by their reference keys, and lowers its ceiling to
+// the heap's top. A warp measures a row's candidates, and its first lane keeps the heap. A row
+// with more candidates than room joins the `spilled`, and asks for no more.
+#include "fours.cuh"
+#include "heap.cuh"
+#include "picks.cuh"
+
+extern "C" __global__ void recheck_neighbours(
+    const ROW* __restrict__ rows, i64 n, const TARGET* __restrict__ targets,
+    const double* __restrict__ weights, double p, int d, const int* __restrict__ order,
+    int* entries, int* sizes, i64 capacity, int most, i64 first_self, double scale, int is_last,
+    int count, double* keys, i64* indices, double* ceilings, int* spilled, u64* n_spilled) {
+    const i64 i = global_thread() / WARP;
+    const int lane = threadIdx.x % WARP;
+    if (i >= n) return;
+    const Candidates candidates(entries, sizes, capacity, most, n);
+    Heap heap{keys + i * count, indices + i * count};
+    const int size = __shfl_sync(ALL_LANES, lane ? 0 : atomicExch(sizes + i, 0), 0);
+    if (size > candidates.room) {
+        if (lane == 0) spilled[atomicAdd(n_spilled, 1ULL)] = i, ceilings[i] = -infinity();
+        return;
+    }
+    for (int first = 0; first < size; first += WARP) {
+        const i64 t = first + lane < size ? order[candidates.at(i, first + lane)] : NONE;
+        const bool wanted = t != NONE && t != first_self + i;
+        const double key = wanted ? gathered_key({weights, p, d}, rows + i * d, targets + t * d) : 0.0;
+        const double top = __shfl_sync(ALL_LANES, lane ? 0.0 : heap.keys[0], 0);
+        for (unsigned todo = __ballot_sync(ALL_LANES, wanted && key <= top); todo; todo &= todo - 1) {
+            const double its_key = __shfl_sync(ALL_LANES, key, __ffs(todo) - 1);
+            const i64 index = __shfl_sync(ALL_LANES, t, __ffs(todo) - 1);
+            if (lane == 0 && behind(heap.keys[0], heap.indices[0], its_key, index)) {
+                heap.replace_top(count, its_key, index);
+            }
+        }
+    }
+    if (lane) return;
+    if (size) ceilings[i] = __dmul_rn(heap.keys[0], scale);
+    if (is_last) heap.sort(count);
+}
