@@ -45,8 +45,8 @@ def denoise(
         float | None,
         Option(metavar="SHARE", help="The share of noisy pixels, 0 to 1; by default estimated."),
     ] = None,
-    clinging: Annotated[
-        bool, Option(help="Also mend noise that touches a true black or white area.")
+    surroundings: Annotated[
+        bool, Option(help="Also judge each pixel by what is around it.")
     ] = True,
     per_channel: Annotated[
         bool, Option("--per-channel", help="For noise that struck the colour channels apart.")
@@ -66,7 +66,7 @@ def denoise(
     formats = list(map(image_format, paths, (pixels, np.empty((1, 1), np.uint8))))
     start = time.perf_counter()
     with speaking_in_flags(["max_size", "density", "per_channel", "white", "backend"]):
-        found = repair(pixels, max_size, density, clinging, per_channel, white, backend.value)
+        found = repair(pixels, max_size, density, surroundings, per_channel, white, backend.value)
     lines = _findings(found, time.perf_counter() - start)
     pictures = Picture(found.image, metadata), Picture(255 * found.corrupt.view(np.uint8), {})
     with ExitStack() as stack:

@@ -82,7 +82,7 @@ def test_a_photograph_with_true_black_and_white(density):
     assert found.image[130:, 160:].mean() > 254
     medians = [ndimage.median_filter(image, (side, side, 1)) for side in (3, 5, 7)]
     assert error(found.image, truth) < 0.6 * min(error(median, truth) for median in medians)
-    assert error(found.image, truth) < error(repair(image, clinging=False).image, truth)
+    assert error(found.image, truth) < error(repair(image, surroundings=False).image, truth)
 
 
 @pytest.mark.parametrize("background", [0, 128, 255])
@@ -147,3 +147,13 @@ def test_a_device_image_gives_the_same_bits_on_the_device(cupy):
 def test_bad_input_is_named(image, settings, message):
     with pytest.raises(ValueError, match=message):
         gc.remove_salt_and_pepper(image, **settings)
+
+
+def test_small_marks_that_recur_are_spared_unless_the_size_is_given():
+    truth = np.full((300, 300), 200, np.uint8)
+    truth[np.ix_(np.arange(300) % 8 < 2, np.arange(300) % 8 < 2)] = 0
+    image = noisy(truth, 0.05)
+    dots = (truth == 0) & (image == 0)
+    assert repair(image).max_size >= 4
+    assert repair(image).corrupt[dots].mean() < 0.1
+    assert repair(image, max_size=9).corrupt[dots].all()

@@ -15,6 +15,8 @@ _SIMULATED_SIDES = 64, 512
 _MARGIN = 100  # chance gets so many times the pixels, lest every other image keep a speck
 _COUNTED_PIXELS = 2**22  # larger images are counted on evenly spaced lines
 _N_CONTEXTS = 9 * 6 * 4 * 4
+_SURE = 0.95
+LIKELY_NOISE, UNSURE, SURELY_TRUE = 0, 1, 2
 
 
 class Colour(NamedTuple):
@@ -87,16 +89,28 @@ def _contexts(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
     return 4 * rings.astype(np.uint16) + np.minimum(_window_counts(~(mask | other), 3), 3)
 
 
-def clinging(colour: Colour, other: Colour) -> np.ndarray:
-    """Mark the pixels of a colour that, going by their surroundings, are more likely noise.
+def _chance_of_truth(seen: np.ndarray, colour: Colour, other: Colour) -> np.ndarray:
+    """Return how likely a pixel of this colour is true, where it is `seen` in such a share.
 
     With densities b of this colour and a of the other, and a share q of pixels that truly have
-    this colour, it is seen in b + (1 − a − b) q of them. It is noise in (1 − q) b, and true in
-    q (1 − a), which is less while the share seen is under 2b (1 − a) ÷ (1 − a + b).
+    this colour, it is seen in b + (1 − a − b) q of them, and is true in q (1 − a).
     """
-    mask, b, a = colour.mask, colour.density, other.density
-    contexts = _contexts(mask, other.mask)
-    pixels, marked = _tally(contexts, mask, _N_CONTEXTS)
-    seen = (marked + b) / (pixels + 1)
-    is_noise = (pixels > 0) & (seen * (1 - a + b) < 2 * b * (1 - a))
-    return mask & is_noise[contexts]
+    b, a = colour.density, other.density
+    return np.clip((seen - b) / max(1 - a - b, 1e-9), 0, 1) * (1 - a) / seen
+
+
+def by_surroundings(colour: Colour, other: Colour) -> np.ndarray:
+    """Return LIKELY_NOISE, UNSURE or SURELY_TRUE for each pixel, should it have this colour.
+
+    A context's count is drawn towards the noise's density: a little for the first verdict, and
+    much for the last, which a handful of specks must not earn for one another.
+    """
+    contexts = _contexts(colour.mask, other.mask)
+    pixels, marked = _tally(contexts, colour.mask, _N_CONTEXTS)
+    bold, cautious = (
+        _chance_of_truth((marked + prior * colour.density) / (pixels + prior), colour, other)
+        for prior in (1, 50)
+    )
+    verdicts = np.where(cautious >= _SURE, SURELY_TRUE, UNSURE).astype(np.uint8)
+    verdicts[(pixels > 0) & (bold < 0.5)] = LIKELY_NOISE
+    return verdicts[contexts]

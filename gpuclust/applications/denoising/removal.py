@@ -32,7 +32,7 @@ class Repair(NamedTuple):
 class _Rules(NamedTuple):
     density: float | None
     max_size: int | None
-    clinging: bool
+    surroundings: bool
 
 
 def _read_image(image: Any) -> np.ndarray:
@@ -58,18 +58,27 @@ def _extremes(pixels: np.ndarray, white: int) -> tuple[np.ndarray, np.ndarray]:
     return reduce(np.maximum, channels) == 0, reduce(np.minimum, channels) == white
 
 
+def _of_colour(colour: Colour, other: Colour, rules: _Rules) -> tuple[np.ndarray, int]:
+    """Return the corrupt pixels of one colour, and the largest cluster that counts as noise."""
+    mask, size = colour.mask, rules.max_size
+    size = detection.chance_size(colour.density, mask.size) if size is None else size
+    corrupt = detection.in_small_clusters(mask, size) if size else np.zeros_like(mask)
+    if rules.surroundings and colour.density:
+        verdicts = detection.by_surroundings(colour, other)
+        if rules.max_size is None:
+            corrupt &= verdicts != detection.SURELY_TRUE
+        corrupt |= mask & (verdicts == detection.LIKELY_NOISE)
+    return corrupt, size
+
+
 def _find_noise(pixels: np.ndarray, white: int, rules: _Rules) -> tuple[np.ndarray, float, int]:
     masks, density = _extremes(pixels, white), rules.density
     densities = detection.estimate_densities(*masks) if density is None else (density / 2,) * 2
-    colours = list(map(Colour, masks, densities))
-    corrupt, sizes = np.zeros(pixels.shape[:2], bool), []
-    for colour, other in (colours, colours[::-1]):
-        size = rules.max_size
-        sizes.append(detection.chance_size(colour.density, corrupt.size) if size is None else size)
-        if sizes[-1]:
-            corrupt |= detection.in_small_clusters(colour.mask, sizes[-1])
-        if rules.clinging and colour.density:
-            corrupt |= detection.clinging(colour, other)
+    pepper, salt = map(Colour, masks, densities)
+    found, sizes = zip(
+        _of_colour(pepper, salt, rules), _of_colour(salt, pepper, rules), strict=True
+    )
+    corrupt = found[0] | found[1]
     if corrupt.all() or (density is None and sum(densities) > _HOPELESS_DENSITY):
         warnings.warn(
             "The image cannot be told from pure noise, and is left as it is. If it is a halftone "
@@ -99,7 +108,7 @@ def repair(
     image: Any,
     max_size: int | None = None,
     density: float | None = None,
-    clinging: bool = True,
+    surroundings: bool = True,
     per_channel: bool = False,
     white: int | None = None,
     backend: str = "auto",
@@ -108,7 +117,7 @@ def repair(
     rules = _Rules(
         None if density is None else check_share("density", density),
         None if max_size is None else check_count("max_size", max_size, 0),
-        clinging,
+        surroundings,
     )
     result = _read_image(image)
     pixels = np.atleast_3d(result)
@@ -131,7 +140,7 @@ def remove_salt_and_pepper(
     max_size: int | None = None,
     *,
     density: float | None = None,
-    clinging: bool = True,
+    surroundings: bool = True,
     per_channel: bool = False,
     white: int | None = None,
     return_mask: bool = False,
@@ -151,8 +160,9 @@ def remove_salt_and_pepper(
     density : float or None
         The share of the pixels that noise struck, half with each colour. By default, each
         colour's density is estimated.
-    clinging : bool
-        Also mend noise that touches a true black or white area.
+    surroundings : bool
+        Also judge each pixel by what is around it. This mends noise that touches a true black or
+        white area and, unless `max_size` is given, spares small clusters that are surely true.
     per_channel : bool
         Treat each channel as a grey image, for noise that struck the channels apart.
     white : int or None
@@ -162,7 +172,7 @@ def remove_salt_and_pepper(
     backend : "auto", "cuda" or "numpy"
         Where to mend. Clusters are found on the host.
     """
-    found = repair(image, max_size, density, clinging, per_channel, white, backend)
+    found = repair(image, max_size, density, surroundings, per_channel, white, backend)
     results = found.image, found.corrupt
     if on_device(image):
         with to_device(image).device:
