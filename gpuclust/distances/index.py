@@ -41,6 +41,15 @@ def plant(space: Space, boxed: bool) -> Tree:
     return Tree(*map(space.backend.put, tree))
 
 
+def scatter(out: Array, where: Array | slice, values: Array) -> None:
+    """Set `out[where] = values` for two C-contiguous matrices of one type."""
+    if isinstance(where, np.ndarray):  # NumPy is three times faster with each row as one element
+        row = np.dtype((np.void, out[0].nbytes))
+        np.put(out.view(row), where, values.view(row))
+    else:
+        out[where] = values
+
+
 class Index:
     """Holds embedded `points` in an order of its own; position t has the target `ids[t]`."""
 
@@ -48,7 +57,7 @@ class Index:
         self.space, (m, d) = space, space.targets.shape
         self.tree = plant(space, True) if has_boxes(space) and suits_tree(m, d, n_queries) else None
         self.points = self.tree.points if self.tree else space.embed(space.targets)
-        self.ids = self.tree.ids if self.tree else space.backend.xp.arange(m)
+        self.ids = self.tree.ids.astype(np.int64) if self.tree else space.backend.xp.arange(m)
 
     def search(
         self, rows: Array, count: int, first_self: int | None = None, apart: Apart | None = None

@@ -7,7 +7,8 @@ from gpuclust.backends.cpu.threads import spread, thread_count
 from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.protocol import NONE, TILE, Tree
 
-_SPREAD_SAMPLE = 64  # points from which a node's widest feature is judged
+_PLAIN_RUN = 100
+_SPREAD_SAMPLE = 32  # points from which a node's widest feature is judged
 
 
 @inlined
@@ -18,22 +19,53 @@ def _swap(points: np.ndarray, ids: np.ndarray, a: np.uint64, b: np.uint64) -> No
 
 
 @subroutine
-def _select(points: np.ndarray, ids: np.ndarray, j: int, low: int, middle: int, high: int) -> None:
-    """Put the points that are first by (feature j, id) before `middle`: a quickselect."""
-    d, noise = points.shape[1], high
+def _partition(points: np.ndarray, ids: np.ndarray, j: int, low: int, high: int, pick: int) -> int:
+    """Put the points that are before point `pick` by (feature j, id) first; return its place."""
+    d = points.shape[1]
+    _swap(points, ids, np.uint64(pick), np.uint64(high - 1))
+    pivot, pivot_id, end = at(points, (high - 1) * d + j), at(ids, high - 1), low
+    for i in range(low, high - 1):  # always swaps, which costs less than a wrong guess
+        value = at(points, i * d + j)
+        before = (value < pivot) | ((value == pivot) & (at(ids, i) < pivot_id))
+        _swap(points, ids, np.uint64(i), np.uint64(end))
+        end += before
+    _swap(points, ids, np.uint64(end), np.uint64(high - 1))
+    return end
+
+
+@inlined
+def _scattered(low: int, high: int, salt: int) -> int:
+    """Return a place in a range that no order of the input is in step with."""
+    noise = ((low * 0x9E3779B1 + high + salt) * 0x2545F4914F6CDD1D >> 24) & 0x7FFFFFFF
+    return low + (noise * (high - low) >> 31)
+
+
+@subroutine
+def _quickselect(points: np.ndarray, ids: np.ndarray, j: int, low: int, k: int, high: int) -> None:
+    """Put the point that belongs at place k there, and lesser ones before it."""
     while high - low > 1:
-        noise = (noise * 1103515245 + 12345) & 0x7FFFFFFFFFFF  # so that no input order is slow
-        _swap(points, ids, np.uint64(low + (noise >> 12) % (high - low)), np.uint64(high - 1))
-        pivot, pivot_id, end = at(points, (high - 1) * d + j), at(ids, high - 1), low
-        for i in range(low, high - 1):  # always swaps, which costs less than a wrong guess
-            value = at(points, i * d + j)
-            before = (value < pivot) | ((value == pivot) & (at(ids, i) < pivot_id))
-            _swap(points, ids, np.uint64(i), np.uint64(end))
-            end += before
-        _swap(points, ids, np.uint64(end), np.uint64(high - 1))
-        if end == middle:
+        end = _partition(points, ids, j, low, high, _scattered(low, high, k))
+        if end == k:
             return
-        low, high = (end + 1, high) if end < middle else (low, end)
+        low, high = (end + 1, high) if end < k else (low, end)
+
+
+@subroutine
+def _select(points: np.ndarray, ids: np.ndarray, j: int, low: int, k: int, high: int) -> None:
+    """Do as `_quickselect` in half the steps, with pivots that a sample puts just beyond k."""
+    while high - low > _PLAIN_RUN:
+        size = int(np.sqrt(high - low))
+        for i in range(low, low + size):
+            _swap(points, ids, np.uint64(i), np.uint64(_scattered(i, high, k)))
+        share = (k - low) / (high - low)
+        margin = np.sqrt(size * share * (1.0 - share))
+        rank = min(max(int(size * share + (margin if share < 0.5 else -margin)), 0), size - 1)
+        _quickselect(points, ids, j, low, low + rank, low + size)
+        end = _partition(points, ids, j, low, high, low + rank)
+        if end == k:
+            return
+        low, high = (end + 1, high) if end < k else (low, end)
+    _quickselect(points, ids, j, low, k, high)
 
 
 @subroutine
@@ -65,27 +97,47 @@ def _split(
         size //= 2
 
 
-def _by_node(leaves: np.ndarray, n_leaves: int, blank: float, combine: np.ufunc) -> np.ndarray:
-    """Combine the leaves' values upwards; a node without points holds `blank`."""
-    nodes = np.full((2 * n_leaves, *leaves.shape[1:]), blank, leaves.dtype)
-    nodes[n_leaves : n_leaves + len(leaves)] = leaves
-    while n_leaves > 1:
-        children = nodes[n_leaves : 2 * n_leaves]
-        combine(children[::2], children[1::2], out=nodes[n_leaves // 2 : n_leaves])
-        n_leaves //= 2
-    return nodes
+@compiled
+def _fill_tiles(points: np.ndarray, tiles: np.ndarray, leaves: np.ndarray, a: int, b: int) -> None:
+    """Write the tiles a to b, and the boxes of their `leaves` if those are wanted."""
+    for leaf in range(a, b):
+        for j in range(points.shape[1]):
+            least = most = points[leaf * TILE, j]
+            for lane in range(TILE):
+                value = tiles[leaf, j, lane] = points[min(leaf * TILE + lane, len(points) - 1), j]
+                least, most = min(least, value), max(most, value)
+            if len(leaves):
+                leaves[leaf, 0, j], leaves[leaf, 1, j] = least, most
 
 
-def _tiled(values: np.ndarray) -> np.ndarray:
-    filling = np.repeat(values[-1:], -len(values) % TILE, axis=0)
-    return np.concatenate([values, filling]).reshape(-1, TILE, *values.shape[1:])
+def _fill_boxes(boxes: np.ndarray) -> None:
+    """Give each inner node the box around its children's."""
+    count = len(boxes) // 2
+    while count > 1:
+        children, parents = boxes[count : 2 * count], boxes[count // 2 : count]
+        np.minimum(children[::2, 0], children[1::2, 0], out=parents[:, 0])
+        np.maximum(children[::2, 1], children[1::2, 1], out=parents[:, 1])
+        count //= 2
+
+
+@compiled
+def _ranges_by_node(values: np.ndarray, least: np.ndarray, most: np.ndarray) -> None:
+    n_leaves = len(least) // 2
+    for leaf in range(-(-len(values) // TILE)):
+        low = high = values[leaf * TILE]
+        for t in range(leaf * TILE, min((leaf + 1) * TILE, len(values))):
+            low, high = min(low, at(values, t)), max(high, at(values, t))
+        least[n_leaves + leaf], most[n_leaves + leaf] = low, high
+    for node in range(n_leaves - 1, 0, -1):
+        least[node] = min(least[2 * node], least[2 * node + 1])
+        most[node] = max(most[2 * node], most[2 * node + 1])
 
 
 def _range_by_node(values: np.ndarray, n_leaves: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the least and greatest of non-negative integers under each node."""
-    tiles = _tiled(values)
-    least = _by_node(tiles.min(axis=1), n_leaves, np.iinfo(values.dtype).max, np.minimum)
-    return least, _by_node(tiles.max(axis=1), n_leaves, NONE, np.maximum)
+    """Return the least and greatest of non-negative int32 under each node; `most` may be NONE."""
+    least, most = (np.full(2 * n_leaves, blank, np.int32) for blank in (2**31 - 1, NONE))
+    _ranges_by_node(values, least, most)
+    return least, most
 
 
 def node_groups(groups: np.ndarray, n_leaves: int) -> np.ndarray:
@@ -117,12 +169,10 @@ def build_tree(points: np.ndarray, scales: np.ndarray | None) -> Tree:
         points, ids = points.copy(), np.arange(n, dtype=np.int32)
     else:
         points, ids = spatial_order(points, scales)
-    tiles, boxes = (
-        np.ascontiguousarray(_tiled(points).transpose(0, 2, 1)),
-        np.empty((0, 2, d), points.dtype),
-    )
-    if scales is not None:
-        lows = _by_node(tiles.min(axis=2), n_leaves, np.inf, np.minimum)
-        boxes = np.stack([lows, _by_node(tiles.max(axis=2), n_leaves, -np.inf, np.maximum)], axis=1)
+    tiles = np.empty((-(-n // TILE), d, TILE), points.dtype)
+    boxes = np.empty((0 if scales is None else 2 * n_leaves, 2, d), points.dtype)
+    boxes[:, 0], boxes[:, 1] = np.inf, -np.inf
+    spread(lambda _, a, b: _fill_tiles(points, tiles, boxes[n_leaves:], a, b), len(tiles), 500 * d)
+    _fill_boxes(boxes)
     least, most = _range_by_node(ids, n_leaves)
     return Tree(points, tiles, ids, np.where(most == NONE, most, least), boxes)

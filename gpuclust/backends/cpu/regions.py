@@ -23,7 +23,7 @@ from gpuclust.backends.cpu.simd import (
     where,
 )
 from gpuclust.backends.cpu.tiles import aligned
-from gpuclust.backends.cpu.tree_search import Stack, box_key, new_stack, push_children, real_lanes
+from gpuclust.backends.cpu.tree_walk import Stack, box_key, new_stack, push_children, real_lanes
 from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.metric import KEY_FLOOR, SHADOW_SLACK, Metric
 from gpuclust.backends.protocol import MAX_BLOCKERS, NONE, TILE, Rule, Tree

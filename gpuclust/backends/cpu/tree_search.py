@@ -1,4 +1,8 @@
-"""Walks over a k-d tree, nearer child first, and the nearest-neighbour search that uses them."""
+"""Nearest neighbours in a k-d tree. A packet of consecutive rows walks the tree together.
+
+A box is tested against all rows of the packet at once, and a leaf against one row at a time.
+Any order of rows gives the same result; rows that lie close together give it soonest.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,23 +10,29 @@ import numpy as np
 
 from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
 from gpuclust.backends.cpu.keys import advance, tile_keys
-from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, lowest_bit, maximum, minimum, store
-from gpuclust.backends.jit import allocating, compiled, inlined, subroutine
+from gpuclust.backends.cpu.simd import (
+    ALL_LANES,
+    at,
+    bits,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store,
+)
+from gpuclust.backends.cpu.tiles import aligned
+from gpuclust.backends.cpu.tree_walk import Stack, new_stack, push_children, real_lanes
+from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.metric import BOUND_SLACK, POWERS, SQUARES, Metric
-from gpuclust.backends.protocol import NONE, TILE, Apart, Tree
+from gpuclust.backends.protocol import TILE, Apart, Tree
 
-_MAX_DEPTH = 32
-
-
-class Stack(NamedTuple):
-    """The nodes still to visit, and their keys from the point that walks."""
-
-    nodes: np.ndarray
-    keys: np.ndarray
+_MOST_SORTED = 64  # results that are kept in order; more are kept as a heap
+_NO_ID = 0x7FFFFFFF
 
 
 class Query(NamedTuple):
-    """While a row's results are a heap, an index packs a point's id above its position."""
+    """During a search, the worst result comes first, and an index packs an id above a position."""
 
     rows: np.ndarray
     tree: Tree
@@ -33,107 +43,165 @@ class Query(NamedTuple):
     indices: np.ndarray
 
 
-@allocating
-def new_stack() -> Stack:
-    return Stack(np.empty(_MAX_DEPTH, np.int64), np.empty(_MAX_DEPTH))
+class _Packet(NamedTuple):
+    tile: np.ndarray  # (d, TILE): the rows
+    groups: np.ndarray  # int32 (TILE,)
+    limits: np.ndarray  # (TILE,): each row's worst key so far, or −1 for no row
+    limit_ids: np.ndarray  # int32 (TILE,): and that result's id
+    rungs: np.ndarray  # (TILE, TILE)
+    spare: np.ndarray
+    stack: Stack
 
 
 @inlined
-def _box_sum(step: Any, metric: Metric, rows: np.ndarray, i: int, tree: Tree, node: int) -> float:
-    d, total = rows.shape[1], 0.0
+def _box_sums(step: Any, metric: Metric, tile: np.ndarray, tree: Tree, node: int) -> Any:
+    d, total = tree.points.shape[1], splat(0.0)
     for j in range(d):
-        x = np.float64(at(rows, i * d + j))
         least, most = at(tree.boxes, 2 * node * d + j), at(tree.boxes, (2 * node + 1) * d + j)
+        x = load(tile, j)
         nearest = minimum(maximum(x, least), most)
-        total = advance(step, metric.p, total, 0.0, x, nearest, at(metric.weights, j))[0]
+        total = advance(step, metric.p, total, total, x, nearest, at(metric.weights, j))[0]
     return total
 
 
-@inlined
-def box_key(metric: Metric, rows: np.ndarray, i: int, tree: Tree, node: int) -> float:
-    """Return at most the key from row i to any point under a node.
+@subroutine
+def _other_box_keys(metric: Metric, tile: np.ndarray, tree: Tree, node: int) -> Any:
+    keys = _box_sums(metric.step, metric, tile, tree, node)
+    return keys * (1.0 - BOUND_SLACK) if metric.step == POWERS else keys
 
-    Every rounding on the way is monotonic, except perhaps that of `pow`.
-    """
-    if not len(tree.boxes):
-        return 0.0
+
+@inlined
+def _interested(query: Query, packet: _Packet, node: int) -> int:
+    """Return the lanes for which a node may hold a better result."""
+    tree, metric, lanes = query.tree, query.metric, ALL_LANES
+    if len(query.apart.rows):
+        lanes = bits(load(packet.groups, 0) != at(query.apart.nodes, node))
+        if not lanes:
+            return 0
     if metric.step == SQUARES:
-        return _box_sum(np.int64(SQUARES), metric, rows, i, tree, node)
-    key = _box_sum(metric.step, metric, rows, i, tree, node)
-    return key * (1.0 - BOUND_SLACK) if metric.step == POWERS else key
+        keys = _box_sums(np.int64(SQUARES), metric, packet.tile, tree, node)
+    else:
+        keys = _other_box_keys(metric, packet.tile, tree, node)
+    limits = load(packet.limits, 0)
+    wins_ties = bits(load(packet.limit_ids, 0) > at(tree.least_ids, node))
+    return lanes & (bits(keys < limits) | bits(keys == limits) & wins_ties)
+
+
+@subroutine
+def _seed_limits(query: Query, packet: _Packet, leaf: int, rank: int) -> None:
+    """Limit each row by its key of some rank in a full leaf, which no branch is needed to find."""
+    for rung in range(rank):
+        store(packet.rungs, rung, splat(np.inf))
+    for t in range(leaf * TILE, (leaf + 1) * TILE):
+        keys = tile_keys(query.metric, packet.tile, 0, query.tree.points, t, packet.spare)
+        for rung in range(rank):
+            held = load(packet.rungs, rung)
+            store(packet.rungs, rung, minimum(held, keys))
+            keys = maximum(held, keys)
+    store(packet.limits, 0, minimum(load(packet.limits, 0), load(packet.rungs, rank - 1)))
 
 
 @inlined
-def push_children(
-    metric: Metric, rows: np.ndarray, i: int, tree: Tree, node: int, stack: Stack, depth: int
-) -> int:
-    """Stack a node's children, with the one nearer to row i on top; return the new depth."""
-    left, right = 2 * node, 2 * node + 1
-    left_key = box_key(metric, rows, i, tree, left)
-    if at(tree.least_ids, right) == NONE:
-        stack.nodes[np.uint64(depth)], stack.keys[np.uint64(depth)] = left, left_key
-        return depth + 1
-    right_key = box_key(metric, rows, i, tree, right)
-    swap = behind(left_key, at(tree.least_ids, left), right_key, at(tree.least_ids, right))
-    below, above = np.uint64(depth + swap), np.uint64(depth + 1 - swap)
-    stack.nodes[below], stack.keys[below] = right, right_key
-    stack.nodes[above], stack.keys[above] = left, left_key
-    return depth + 2
+def _insert(keys: np.ndarray, indices: np.ndarray, key: float, index: int) -> None:
+    if len(keys) > _MOST_SORTED:
+        replace_top(keys, indices, len(keys), key, index)
+        return
+    hole = 0
+    while hole + 1 < len(keys) and behind(at(keys, hole + 1), at(indices, hole + 1), key, index):
+        keys[np.uint64(hole)], indices[np.uint64(hole)] = at(keys, hole + 1), at(indices, hole + 1)
+        hole += 1
+    keys[np.uint64(hole)], indices[np.uint64(hole)] = key, index
 
 
 @inlined
-def real_lanes(tree: Tree, leaf: int) -> int:
-    return ALL_LANES >> max(0, (leaf + 1) * TILE - len(tree.ids))
-
-
-@inlined
-def _scan_leaf(query: Query, i: int, leaf: int, spare: np.ndarray) -> None:
-    tree, apart, keys, indices = query.tree, query.apart, query.keys[i], query.indices[i]
-    leaf_keys = tile_keys(query.metric, tree.tiles, leaf, query.rows, i, spare)
-    store(spare, 0, leaf_keys)
-    hits = real_lanes(tree, leaf) & bits(leaf_keys <= at(keys, 0))
+def _scan_leaf(query: Query, packet: _Packet, i: int, lane: int, leaf: int) -> None:
+    tree, apart = query.tree, query.apart
+    found = tile_keys(query.metric, tree.tiles, leaf, query.rows, i, packet.spare)
+    hits = real_lanes(tree, leaf) & bits(found <= at(packet.limits, lane))
+    if not hits:
+        return
+    store(packet.spare, 0, found)
+    keys, indices = query.keys[np.uint64(i)], query.indices[np.uint64(i)]
     while hits:
-        lane = lowest_bit(hits)
+        t = leaf * TILE + lowest_bit(hits)
         hits &= hits - 1
-        t, key = leaf * TILE + lane, at(spare, lane)
         if t == query.first_self + i or (
             len(apart.rows) and at(apart.targets, t) == at(apart.rows, i)
         ):
             continue
-        entry = np.int64(at(tree.ids, t)) << 32 | t
+        key, entry = at(packet.spare, t & TILE - 1), np.int64(at(tree.ids, t)) << 32 | t
         if behind(at(keys, 0), at(indices, 0), key, entry):
-            replace_top(keys, indices, len(keys), key, entry)
-            hits &= bits(leaf_keys <= at(keys, 0))
+            _insert(keys, indices, key, entry)
+    packet.limits[np.uint64(lane)] = min(at(keys, 0), at(packet.limits, lane))
+    packet.limit_ids[np.uint64(lane)] = at(indices, 0) >> 32
 
 
 @subroutine
-def _search(query: Query, start: int, stop: int, stack: Stack, spare: np.ndarray) -> None:
-    tree, apart, n_leaves = query.tree, query.apart, len(query.tree.least_ids) // 2
-    nobody = 0x7FFFFFFF << 32 | len(tree.ids)
-    for i in range(start, stop):
-        keys, indices = query.keys[i], query.indices[i]
-        for entry in range(len(keys)):
-            keys[entry], indices[entry] = apart.limits[i] if len(apart.rows) else np.inf, nobody
-        stack.nodes[0], stack.keys[0], depth = 1, 0.0, 1
-        while depth:
-            depth -= 1
-            node, key = at(stack.nodes, depth), at(stack.keys, depth)
-            if not behind(
-                at(keys, 0), at(indices, 0), key, np.int64(at(tree.least_ids, node)) << 32
-            ):
-                continue
-            if len(apart.rows) and at(apart.nodes, node) == at(apart.rows, i):
-                continue
-            if node < n_leaves:
-                depth = push_children(query.metric, query.rows, i, tree, node, stack, depth)
-            else:
-                _scan_leaf(query, i, node - n_leaves, spare)
+def _walk(query: Query, packet: _Packet, first: int) -> None:
+    tree, stack, count = query.tree, packet.stack, query.keys.shape[1]
+    n_leaves, rank = len(tree.least_ids) // 2, count + (query.first_self < len(tree.ids))
+    seeds = 1 < count < TILE and not len(query.apart.rows)
+    stack.nodes[0], depth = 1, 1
+    while depth:
+        depth -= 1
+        node = at(stack.nodes, depth)
+        lanes = _interested(query, packet, node)
+        if not lanes:
+            continue
+        if node < n_leaves:
+            i = first + lowest_bit(lanes)
+            depth = push_children(query.metric, query.rows, i, tree, node, stack, depth)
+            continue
+        if seeds and real_lanes(tree, node - n_leaves) == ALL_LANES:
+            _seed_limits(query, packet, node - n_leaves, rank)
+        seeds = False
+        while lanes:
+            _scan_leaf(query, packet, first + lowest_bit(lanes), lowest_bit(lanes), node - n_leaves)
+            lanes &= lanes - 1
+
+
+@subroutine
+def _board(query: Query, packet: _Packet, first: int, stop: int) -> None:
+    rows, apart, nobody = query.rows, query.apart, _NO_ID << 32 | len(query.tree.ids)
+    for lane in range(TILE):
+        i, limit = min(first + lane, stop - 1), np.inf
+        for j in range(rows.shape[1]):
+            packet.tile[j * TILE + lane] = rows[i, j]
+        if len(apart.rows):
+            packet.groups[lane], limit = apart.rows[i], apart.limits[i]
+        for entry in range(query.keys.shape[1]):
+            query.keys[i, entry], query.indices[i, entry] = np.inf, nobody
+        packet.limits[lane], packet.limit_ids[lane] = limit if first + lane < stop else -1.0, _NO_ID
+
+
+@subroutine
+def _alight(keys: np.ndarray, indices: np.ndarray) -> None:
+    """Put a row's results in order, and unpack their positions."""
+    if len(keys) > _MOST_SORTED:
         sort_heap(keys, indices)
-        for entry in range(len(keys)):
-            keys[entry] = np.inf if indices[entry] == nobody else keys[entry]
-            indices[entry] &= 0xFFFFFFFF
+    else:
+        for a in range(len(keys) // 2):
+            b = len(keys) - 1 - a
+            keys[a], keys[b], indices[a], indices[b] = keys[b], keys[a], indices[b], indices[a]
+    for entry in range(len(keys)):
+        indices[entry] &= 0xFFFFFFFF
 
 
 @compiled
 def find_nearest(query: Query, start: int, stop: int) -> None:
-    _search(query, start, stop, new_stack(), np.empty(TILE))
+    packet = _Packet(
+        aligned(query.rows.shape[1] * TILE, np.float64),
+        np.empty(TILE, np.int32),
+        aligned(np.int64(TILE), np.float64),
+        np.empty(TILE, np.int32),
+        aligned(np.int64(TILE * TILE), np.float64),
+        aligned(np.int64(TILE), np.float64),
+        new_stack(),
+    )
+    while start < stop:  # where the rows are the tree's own points, a packet is a leaf
+        end = min(start + TILE - (query.first_self + start) % TILE, stop)
+        _board(query, packet, start, end)
+        _walk(query, packet, start)
+        for i in range(start, end):
+            _alight(query.keys[i], query.indices[i])
+        start = end
