@@ -1,6 +1,7 @@
 """The `gpuclust` command."""
 
 import gc
+import os
 import signal
 import sys
 import threading
@@ -20,7 +21,10 @@ def _describe(error: Exception) -> str:
 
 @contextmanager
 def _loading() -> Iterator[None]:
-    """What the imports make lives to the end, so the collector is spared the search through it."""
+    """Set up a process that is the command's own."""
+    # Arrow's own allocator claims a gigabyte of a `ulimit`, and keeps what the fit could use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # What the imports make lives to the end, so the collector is spared the search through it.
     gc.disable()
     try:
         yield

@@ -10,15 +10,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from gpuclust.backends import select
 from gpuclust.backends.cards import list_cards
 from gpuclust.backends.cpu.memory import available_bytes, memory_limit
 from gpuclust.cli.options import TableOptions
 from gpuclust.cli.work_folder import work_folder
 from gpuclust.files.store import Scratch
+from gpuclust.scheduler import check_memory
 
 # Python, the libraries and the compiler take most of this before any row is read.
-LEAST_BYTES = 500_000_000
-_LABEL_BYTES = 16  # for each row, while labels are gathered from the workers
+LEAST_BYTES = 600_000_000
+_RESERVE = 100_000_000  # for code that is loaded or compiled after the rows have had their share
+_LABEL_BYTES = 8  # what stays in memory for each row: its label, and the code of its class
 
 
 def parse_bytes(text: str) -> int:
@@ -71,8 +74,12 @@ class JobOptions(TableOptions):
 
     @contextmanager
     def working(self, out: Path) -> Iterator[Scratch]:
-        with memory_limit(self.limit), work_folder(out) as folder:
+        with memory_limit(self.limit and self.limit - _RESERVE), work_folder(out) as folder:
             yield Scratch(folder, always=self.on_cluster)
+
+    @property
+    def _way_out(self) -> str:
+        return "Raise --memory-limit." if self.limit else "Use a machine with more memory."
 
     def _wants_gpus(self) -> bool:
         chosen = os.environ.get("GPUCLUST_BACKEND") if self.backend == "auto" else self.backend
@@ -81,11 +88,13 @@ class JobOptions(TableOptions):
     @contextmanager
     def placed(self, rows: Any) -> Iterator[Any]:
         """Yield the rows where the work on them will be done."""
+        what = f"Labelling {len(rows):,} rows"
+        check_memory(select("numpy"), _LABEL_BYTES * len(rows), what, self._way_out)
         if not self.on_cluster:
             yield rows
             return
         from gpuclust.scheduler.cluster import connected
 
-        left = self.limit and max(available_bytes() - _LABEL_BYTES * len(rows), LEAST_BYTES)
+        left = self.limit and max(available_bytes() - 2 * _LABEL_BYTES * len(rows), LEAST_BYTES)
         with connected(self.workers, self.scheduler, left, self._wants_gpus()) as spread:
             yield spread(rows)

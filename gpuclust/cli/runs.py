@@ -13,6 +13,7 @@ from typer import Option
 from gpuclust.cli.features import FeatureOptions
 from gpuclust.cli.options import Ids, Inputs
 from gpuclust.cli.run_folder import Format, check_folder
+from gpuclust.cli.usage import release_memory
 from gpuclust.cli.versions import versions
 from gpuclust.data import KIND_NAMES
 from gpuclust.files.dataset import Dataset, Selection
@@ -70,6 +71,8 @@ class RunOptions(FeatureOptions):
 
 @contextmanager
 def timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    """Time a stage, and leave the next one the memory that it freed."""
     start = time.perf_counter()
     yield
+    release_memory()
     seconds[stage] = round(time.perf_counter() - start, 3)

@@ -1,6 +1,7 @@
-"""The most memory that a run took, on the host and on the cards."""
+"""The memory that a run takes, on the host and on the cards."""
 
 import contextlib
+import ctypes
 import re
 import sys
 import threading
@@ -13,6 +14,12 @@ import psutil
 from gpuclust.backends.cards import list_cards
 
 _SAMPLE_SECONDS = 0.05
+
+
+def release_memory() -> None:
+    """Hand back to the system what glibc keeps of freed memory; it would count against a limit."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def peak_host_bytes() -> int:
