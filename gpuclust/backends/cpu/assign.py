@@ -25,6 +25,7 @@ from gpuclust.backends.cpu.tiles import (
     load_tile,
     new_tiles,
 )
+from gpuclust.backends.cpu.wholes import bits_of
 from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.metric import BOUND_SLACK, KEY_FLOOR, Metric
 from gpuclust.backends.protocol import NONE, TILE, Assignment, Summing
@@ -96,24 +97,29 @@ def _recheck(
 
 
 @inlined
+def _whole(value: float) -> int:
+    """Round a value of at most 2^52 in size, in a way that AVX2 can do for many at once."""
+    return bits_of(maximum(value, 0.0) + 2.0**52) - bits_of(maximum(-value, 0.0) + 2.0**52)
+
+
+@inlined
 def _limbs(x: float, weight: float, scale: float, radix: float) -> tuple[int, int]:
     scaled = x * scale
     product = scaled * weight
-    high = np.rint(product)
-    rest = (product - high) + fused_multiply_add(scaled, weight, -product)
-    return int(high), int(np.rint(rest * radix))
+    rest = (product - np.rint(product)) + fused_multiply_add(scaled, weight, -product)
+    return _whole(product), _whole(rest * radix)
 
 
-@subroutine
-def _add_row(row: np.ndarray, weight: float, summing: Summing, sums: np.ndarray) -> None:
+@inlined
+def _add_row(rows: np.ndarray, i: int, weight: float, summing: Summing, sums: np.ndarray) -> None:
     """Rounding is symmetric, so a negated weight takes out exactly what the weight put in."""
-    d = len(row)
-    highs, lows, scales, radix = sums[0], sums[1], summing.scales, summing.radix
+    d, scales, radix = rows.shape[1], summing.scales, summing.radix
+    highs, lows = sums[0], sums[1]
     for j in range(d):
-        high, low = _limbs(np.float64(row[j]), weight, scales[j], radix)
+        high, low = _limbs(np.float64(at(rows, i * d + j)), weight, at(scales, j), radix)
         highs[j] += high
         lows[j] += low
-    high, low = _limbs(1.0, weight, scales[d], radix)
+    high, low = _limbs(1.0, weight, at(scales, d), radix)
     highs[d] += high
     lows[d] += low
 
@@ -158,9 +164,9 @@ def _label_rows(job: Job, start: int, stop: int, tiles: Tiles, ranking: _Ranking
             moved += 1
             if len(sums):
                 weight = at(summing.weights, i) if len(summing.weights) else 1.0
-                _add_row(rows[i], weight, summing, sums[label])
+                _add_row(rows, i, weight, summing, sums[label])
                 if previous != NONE:
-                    _add_row(rows[i], -weight, summing, sums[previous])
+                    _add_row(rows, i, -weight, summing, sums[previous])
     return moved
 
 

@@ -34,6 +34,8 @@ from gpuclust.backends.protocol import (
 _THREAD_ROWS = 2**17  # a larger share of a block would fall out of the processor's cache
 _BLOCK_BYTES = 2**28
 _EXACT = 6  # what a step of a reference key costs, in the screen's multiply-adds
+_LINE = 64  # the fewest numbers that `column_range` takes as one line
+_FEW_CELLS = 4096
 _EMPTY = np.empty(0)
 _NO_GROUPS = np.empty(0, np.int32)
 
@@ -58,12 +60,18 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
         return rows.astype(np.float64)
 
     def column_range(self, rows: np.ndarray) -> np.ndarray:
-        rows = frozen(rows)
-        parts = spread(
-            lambda _, a, b: reference.column_range(rows[a:b]), len(rows), _EXACT * rows.shape[1]
-        )
-        least, most = np.swapaxes(parts, 0, 1)
-        return np.stack([least.min(axis=0), most.max(axis=0)])
+        n, d = rows.shape
+        joined = -(-_LINE // d)  # narrow rows are read several at a time
+        whole = n // joined * joined if rows.size > _FEW_CELLS else 0
+        lines = frozen(rows[:whole].reshape(-1, joined * d))
+
+        def task(_worker: int, start: int, stop: int) -> np.ndarray:
+            out = np.tile(lines[start], (2, 1))
+            reference.column_range(lines[start:stop], out)
+            return out.reshape(-1, d)
+
+        ends = np.vstack([rows[whole:], *spread(task, len(lines), 2 * joined * d)])
+        return np.array([ends.min(axis=0), ends.max(axis=0)], np.float64)
 
     def pairwise(
         self, rows: np.ndarray, targets: np.ndarray, metric: Metric, out: np.ndarray

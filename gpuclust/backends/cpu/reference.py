@@ -1,15 +1,18 @@
 """Reductions over reference keys alone: store them, pair them, or sum them by group."""
 
+from typing import Any
+
 import numpy as np
 
-from gpuclust.backends.cpu.keys import advance_feature, finish, pair_key, root, tile_keys
-from gpuclust.backends.cpu.simd import at, load, minimum, splat, store, where, widened
+from gpuclust.backends.cpu.keys import advance, pair_key, root, tile_keys
+from gpuclust.backends.cpu.simd import SPAN, at, load, load_span, maximum, minimum, prefetch, splat, store, store_span, where
 from gpuclust.backends.cpu.tiles import aligned, gather, new_tiles, pick_run
-from gpuclust.backends.jit import compiled
-from gpuclust.backends.metric import LOOKUP, Metric
+from gpuclust.backends.jit import compiled, inlined
+from gpuclust.backends.metric import SQUARES, Metric
 from gpuclust.backends.protocol import TILE
 
 _RUN = 64  # targets whose keys are turned from lanes into rows at once
+_BAND = 4  # lines whose extremes are found in registers
 
 
 @compiled
@@ -29,28 +32,31 @@ def store_keys(
                     out[np.uint64(first + lane), np.uint64(t0 + t)] = at(keys, t * TILE + lane)
 
 
+@inlined
+def _four_squares(rows: np.ndarray, i: int, targets: np.ndarray, picks: np.ndarray, w: Any) -> Any:
+    """Each sum must wait for its last addition, so four run side by side."""
+    d, squares = rows.shape[1], np.int64(SQUARES)
+
+    def add(total: float, r: int, j: int) -> float:
+        x, y = at(rows, r * d + j), at(targets, at(picks, r) * d + j)
+        return advance(squares, 0.0, total, 0.0, np.float64(x), np.float64(y), at(w, j))[0]
+
+    a = b = c = e = 0.0
+    for j in range(d):
+        a, b, c, e = add(a, i, j), add(b, i + 1, j), add(c, i + 2, j), add(e, i + 3, j)
+    return a, b, c, e
+
+
 @compiled
 def pair_keys(
     rows: np.ndarray, targets: np.ndarray, picks: np.ndarray, metric: Metric, out: np.ndarray
 ) -> None:
-    if metric.step == LOOKUP:
-        for i in range(len(rows)):
-            out[i] = pair_key(metric, rows, i, targets, np.int64(picks[i]))
-        return
-    left, right = new_tiles(rows, np.int64(1)), new_tiles(targets, np.int64(1))
-    for first in range(0, len(rows), TILE):
-        pick_run(left.picks, first, len(rows))
-        for lane in range(TILE):
-            right.picks[lane] = picks[left.picks[lane]]
-        gather(rows, left.picks, left.exact)
-        gather(targets, right.picks, right.exact)
-        total = base = splat(0.0)
-        for j in range(rows.shape[1]):
-            x, y = widened(load(left.exact, j)), widened(load(right.exact, j))
-            total, base = advance_feature(metric.step, metric, j, total, base, x, y, splat(0.0))
-        store(left.spare, 0, finish(metric, total, base))
-        for lane in range(min(TILE, len(rows) - first)):
-            out[first + lane] = left.spare[lane]
+    by_fours = len(rows) // 4 * 4 if metric.step == SQUARES else 0
+    for i in range(0, by_fours, 4):
+        keys = _four_squares(rows, i, targets, picks, metric.weights)
+        out[i], out[i + 1], out[i + 2], out[i + 3] = keys
+    for i in range(by_fours, len(rows)):
+        out[i] = pair_key(metric, rows, i, targets, np.int64(picks[i]))
 
 
 @compiled
@@ -88,18 +94,19 @@ def sum_groups(
 
 
 @compiled
-def column_range(rows: np.ndarray) -> np.ndarray:
-    """Return the least and greatest value of each column, or NaN for one that holds a NaN."""
-    n, d = rows.shape
-    width = d * max(1, 256 // d)  # narrow rows are read several at a time
-    least, most = np.full(width, np.inf, rows.dtype), np.full(width, -np.inf, rows.dtype)
-    for first in range(0, n * d, width):
-        for j in range(min(width, n * d - first)):
-            x = at(rows, first + j)
-            least[j] = x if (x < least[j]) | (x != x) else least[j]
-            most[j] = x if x > most[j] else most[j]
-    out = np.empty((2, d))
-    for j in range(width):
-        out[0, j % d] = least[j] if j < d else np.minimum(out[0, j % d], least[j])
-        out[1, j % d] = most[j] if j < d else max(out[1, j % d], most[j])
-    return out
+def column_range(lines: np.ndarray, out: np.ndarray) -> None:
+    """Lower `out[0]` and raise `out[1]` to the lines' values; NaN goes to the former and stays.
+
+    Lines are at least SPAN wide, and the last span overlaps the one before it.
+    """
+    n, d = lines.shape
+    for first in range(0, n, _BAND):
+        for column in range(0, d, SPAN):
+            j = min(column, d - SPAN)
+            least, most = load_span(out, j), load_span(out, d + j)
+            for i in range(first, min(first + _BAND, n)):
+                x = load_span(lines, i * d + j)
+                prefetch(lines, (i + _BAND) * d + j)
+                least, most = where(x == x, minimum(x, least), x), maximum(x, most)
+            store_span(out, j, least)
+            store_span(out, d + j, most)

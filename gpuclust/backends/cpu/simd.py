@@ -20,7 +20,7 @@ from gpuclust.backends.protocol import TILE
 _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
-WIDE_REGISTERS = "+avx512f" in _FEATURES
+SPAN = TILE if "+avx512f" in _FEATURES else TILE // 2  # the float32 lanes of two registers
 ALL_LANES = (1 << TILE) - 1
 STRIP = 8  # features that `transpose_strip` moves at once
 
@@ -29,16 +29,16 @@ intrinsic: Any = extending.intrinsic  # its stubs keep the typing context among 
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+    def __init__(self, dtype: types.Type, count: int = TILE) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(name=f"Lanes({dtype}, {count})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, TILE))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def _shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
@@ -57,7 +57,7 @@ def _coerce(context: Any, builder: Any, value: Any, kind: types.Type, wanted: ty
         return context.cast(builder, value, kind, wanted)
     blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
     first = builder.insert_element(blank, context.cast(builder, value, kind, wanted.dtype), _INT(0))
-    return _shuffle(builder, first, blank, [0] * TILE)
+    return _shuffle(builder, first, blank, [0] * wanted.count)
 
 
 def _lowering(emit: Callable[..., Any], as_they_are: int = 0) -> Callable[..., Any]:
@@ -74,10 +74,10 @@ def _lowering(emit: Callable[..., Any], as_they_are: int = 0) -> Callable[..., A
     return lower
 
 
-def _define(symbol: Any, emit: Callable[..., Any], result: Lanes | None = None) -> None:
+def _define(symbol: Any, emit: Callable[..., Any], result: Any = None) -> None:
     def typer(left: Any, right: Any) -> Any:
         common = _common(left, right)
-        return (result or common) if isinstance(common, Lanes) else None
+        return Lanes(result or common.dtype, common.count) if isinstance(common, Lanes) else None
 
     type_callable(symbol)(lambda _context: typer)
     for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
@@ -105,7 +105,7 @@ for _symbol, _sign in {
     operator.eq: "==",
     operator.ne: "!=",
 }.items():
-    _define(_symbol, _comparison(_sign), Lanes(types.boolean))
+    _define(_symbol, _comparison(_sign), types.boolean)
 
 
 def _llvm(name: str) -> Callable[..., Any]:
@@ -164,11 +164,25 @@ def _conversion(dtype: types.Type, emit: Callable[..., Any]) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit(builder, args[0], context.get_value_type(signature.return_type))
 
-    return intrinsic(lambda _typing, lanes: (Lanes(dtype)(lanes), lower))
+    return intrinsic(lambda _typing, lanes: (Lanes(dtype, lanes.count)(lanes), lower))
 
 
 widened = _conversion(types.float64, ir.IRBuilder.fpext)
 narrowed = _conversion(types.float32, ir.IRBuilder.fptrunc)
+
+
+@intrinsic
+def lane_sum(_typing: Any, lanes: Any) -> Any:
+    """Add the lanes up, by halves."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        (vector,) = args
+        while (half := vector.type.count // 2) > 0:
+            sides = (list(range(first, first + half)) for first in (0, half))
+            vector = builder.fadd(*(_shuffle(builder, vector, vector, side) for side in sides))
+        return builder.extract_element(vector, _INT(0))
+
+    return lanes.dtype(lanes), lower
 
 
 lowest_bit: Any = trailing_zeros
@@ -190,26 +204,43 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, wid
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
 
+def _loading(count: int, unit: int) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        offset = builder.mul(args[1], args[1].type(unit))
+        address = _address(context, builder, signature.args[0], args[0], offset, count)
+        return builder.load(address, align=1)
+
+    return intrinsic(lambda _typing, a, index: (Lanes(a.dtype, count)(a, types.intp), lower))
+
+
+def _storing(count: int, unit: int) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        offset = builder.mul(args[1], args[1].type(unit))
+        address = _address(context, builder, signature.args[0], args[0], offset, count)
+        builder.store(args[2], address, align=1)
+
+    return intrinsic(
+        lambda _typing, a, index, lanes: (types.none(a, types.intp, Lanes(a.dtype, count)), lower)
+    )
+
+
+# Of a contiguous array: the `index`-th run of TILE numbers, or SPAN numbers from any position.
+load, store = _loading(TILE, TILE), _storing(TILE, TILE)
+load_span, store_span = _loading(SPAN, 1), _storing(SPAN, 1)
+
+
 @intrinsic
-def load(_typing: Any, array: Any, index: Any) -> Any:
-    """Read the `index`-th run of TILE numbers of a contiguous array."""
-
-    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        offset = builder.mul(args[1], args[1].type(TILE))
-        return builder.load(_address(context, builder, array, args[0], offset, TILE), align=1)
-
-    return Lanes(array.dtype)(array, types.intp), lower
-
-
-@intrinsic
-def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write the `index`-th run of TILE numbers of a contiguous array."""
+def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
+    """Ask for a position of a contiguous array to be cached. It need not exist."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        offset = builder.mul(args[1], args[1].type(TILE))
-        builder.store(args[2], _address(context, builder, array, args[0], offset, TILE), align=1)
+        byte = ir.IntType(8).as_pointer()
+        address = builder.bitcast(_address(context, builder, array, args[0], args[1], 1), byte)
+        prototype = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
+        callee = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(callee, [address, _INT(0), _INT(2), _INT(1)])  # to read, soon, as data
 
-    return types.none(array, types.intp, Lanes(array.dtype)), lower
+    return types.none(array, types.intp), lower
 
 
 @intrinsic

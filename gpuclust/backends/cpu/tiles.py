@@ -6,14 +6,18 @@ import numpy as np
 
 from gpuclust.backends.cpu.keys import tile_keys
 from gpuclust.backends.cpu.simd import (
+    SPAN,
     STRIP,
-    WIDE_REGISTERS,
     at,
+    lane_sum,
     load,
+    load_span,
     multiply_add,
     narrowed,
+    prefetch,
     splat,
     store,
+    store_span,
     transpose_strip,
     where,
     widened,
@@ -22,8 +26,7 @@ from gpuclust.backends.jit import allocating, compiled, inlined, subroutine
 from gpuclust.backends.metric import LARGEST_NORM, Metric, Screen
 from gpuclust.backends.protocol import TILE
 
-RUN = 6  # targets are screened in runs of this many, or half as many with narrow registers
-_STRIDE = RUN if WIDE_REGISTERS else RUN // 2
+RUN = 6  # targets that are screened at once: with SPAN rows, their sums take 12 registers
 
 
 class Targets(NamedTuple):
@@ -39,7 +42,7 @@ class Tiles(NamedTuple):
     """Working memory for some tiles of rows."""
 
     exact: np.ndarray  # (n_tiles, d, TILE)
-    scaled: np.ndarray  # float32 (n_tiles, d, TILE)
+    scaled: np.ndarray  # float32 (n_tiles · TILE ÷ SPAN, d, SPAN)
     norms: np.ndarray  # float32 (n_tiles · TILE,)
     picks: np.ndarray  # int64 (TILE,): the rows to load next
     spare: np.ndarray  # float64 (TILE,)
@@ -73,9 +76,14 @@ def _scale_targets(targets: Targets, screen: Screen) -> None:
             doubled[j] = np.float32(-2.0) * np.float32(
                 (point[j] - screen.origin[j]) * screen.gain[j]
             )
-        norm = 0.0
-        for j in range(len(point)):
-            norm += 0.25 * np.float64(doubled[j]) * doubled[j]
+        lanes, whole = splat(0.0), len(point) // TILE
+        for run in range(whole):
+            x = widened(load(doubled, run))
+            lanes = multiply_add(x, x, lanes)
+        norm = lane_sum(lanes) if whole else 0.0
+        for j in range(whole * TILE, len(point)):
+            norm += np.float64(doubled[j]) * doubled[j]
+        norm *= 0.25
         if norm <= LARGEST_NORM:
             targets.norms[t], targets.starts[t] = norm, norm * (1.0 - screen.epsilon)
         else:
@@ -117,14 +125,46 @@ def load_tile(rows: np.ndarray, screen: Screen, tiles: Tiles, tile: int) -> None
     """Gather the picked rows, and bring them into the screen's frame."""
     d = rows.shape[1]
     gather(rows, tiles.picks, tiles.exact[tile * d * TILE :])
-    norms = splat(np.float32(0.0))
-    if screen.epsilon:
+    store(tiles.norms, tile, splat(np.float32(0.0)))
+    # Where few rows are skipped, the next ones are fetched from memory meanwhile.
+    last = tiles.picks[TILE - 1]
+    ahead, pace = (last + 1) * d, SPAN * (last - tiles.picks[0] < 2 * TILE)
+    for part in range(0, TILE if screen.epsilon else 0, SPAN):
+        lane = tile * TILE + part
+        norms = load_span(tiles.norms, lane)
         for j in range(d):
-            x = widened(load(tiles.exact, tile * d + j))
+            prefetch(rows, ahead)
+            prefetch(rows, ahead + SPAN // 2)
+            ahead += pace
+            x = widened(load_span(tiles.exact, (tile * d + j) * TILE + part))
             scaled = narrowed((x - at(screen.origin, j)) * at(screen.gain, j))
-            store(tiles.scaled, tile * d + j, scaled)
+            store_span(tiles.scaled, lane * d + j * SPAN, scaled)
             norms = multiply_add(scaled, scaled, norms)
-    store(tiles.norms, tile, where(norms <= LARGEST_NORM, norms, np.inf))
+        store_span(tiles.norms, lane, where(norms <= LARGEST_NORM, norms, np.inf))
+
+
+@inlined
+def _screen_run(
+    scaled: np.ndarray, offset: int, start: Any, targets: Targets, t: int, out: Any, place: int
+) -> None:
+    """Score the SPAN rows at `offset` against RUN targets from t."""
+    y, starts, d = targets.doubled, targets.starts, targets.doubled.shape[1]
+    s0, s1, s2 = start + at(starts, t), start + at(starts, t + 1), start + at(starts, t + 2)
+    s3, s4, s5 = start + at(starts, t + 3), start + at(starts, t + 4), start + at(starts, t + 5)
+    for j in range(d):
+        x = load_span(scaled, offset + j * SPAN)
+        s0 = multiply_add(x, at(y, t * d + j), s0)
+        s1 = multiply_add(x, at(y, (t + 1) * d + j), s1)
+        s2 = multiply_add(x, at(y, (t + 2) * d + j), s2)
+        s3 = multiply_add(x, at(y, (t + 3) * d + j), s3)
+        s4 = multiply_add(x, at(y, (t + 4) * d + j), s4)
+        s5 = multiply_add(x, at(y, (t + 5) * d + j), s5)
+    store_span(out, place, s0)
+    store_span(out, place + TILE, s1)
+    store_span(out, place + 2 * TILE, s2)
+    store_span(out, place + 3 * TILE, s3)
+    store_span(out, place + 4 * TILE, s4)
+    store_span(out, place + 5 * TILE, s5)
 
 
 @subroutine
@@ -142,29 +182,12 @@ def fill_scores(
             store(out, t - first, narrowed(keys))
         return
     d = targets.doubled.shape[1]
-    y, starts = targets.doubled, targets.starts
-    norms = load(tiles.norms, tile)
-    start = norms - (norms * screen.epsilon + screen.floor)
-    for t in range(first, stop, _STRIDE):
-        s0, s1, s2 = start + starts[t], start + starts[t + 1], start + starts[t + 2]
-        if WIDE_REGISTERS:
-            s3, s4, s5 = start + starts[t + 3], start + starts[t + 4], start + starts[t + 5]
-        for j in range(d):
-            x = load(tiles.scaled, tile * d + j)
-            s0 = multiply_add(x, at(y, t * d + j), s0)
-            s1 = multiply_add(x, at(y, (t + 1) * d + j), s1)
-            s2 = multiply_add(x, at(y, (t + 2) * d + j), s2)
-            if WIDE_REGISTERS:
-                s3 = multiply_add(x, at(y, (t + 3) * d + j), s3)
-                s4 = multiply_add(x, at(y, (t + 4) * d + j), s4)
-                s5 = multiply_add(x, at(y, (t + 5) * d + j), s5)
-        store(out, t - first, s0)
-        store(out, t - first + 1, s1)
-        store(out, t - first + 2, s2)
-        if WIDE_REGISTERS:
-            store(out, t - first + 3, s3)
-            store(out, t - first + 4, s4)
-            store(out, t - first + 5, s5)
+    for t in range(first, stop, RUN):
+        for part in range(0, TILE, SPAN):
+            lane, place = tile * TILE + part, (t - first) * TILE + part
+            norms = load_span(tiles.norms, lane)
+            start = norms - (norms * screen.epsilon + screen.floor)
+            _screen_run(tiles.scaled, lane * d, start, targets, t, out, place)
 
 
 @inlined
