@@ -52,8 +52,11 @@ def pairwise_distances(
         alternative = "Use nearest(), or ask for a slice of the rows at a time."
         (out,) = _results(rows, m, [np.float64], "The distance matrix", alternative)
         targets, xp = space.embed(space.targets), space.backend.xp
+        in_place = isinstance(out, xp.ndarray)
+        if in_place and others is None:  # seeing one array twice, a backend may halve its work
+            space.backend.pairwise(targets, targets, space.metric, out)
+            return space.finish(out)
         for block in space.blocks(8 * m):
-            in_place = isinstance(out, xp.ndarray)
             keys = out[block.span] if in_place else xp.empty((len(block), m), np.float64)
             space.backend.pairwise(block.rows, targets, space.metric, keys)
             space.finish(keys)

@@ -15,7 +15,7 @@ from gpuclust.backends.cpu.memory import available_bytes
 from gpuclust.backends.cpu.threads import spread, thread_count
 from gpuclust.backends.cpu.tiles import prepare_targets
 from gpuclust.backends.jit import frozen
-from gpuclust.backends.metric import Metric
+from gpuclust.backends.metric import LOOKUP, Metric
 from gpuclust.backends.protocol import (
     TILE,
     Apart,
@@ -28,7 +28,6 @@ from gpuclust.backends.protocol import (
     Summing,
     Tally,
     Tree,
-    scattering_stride,
 )
 
 _THREAD_ROWS = 2**17  # a larger share of a block would fall out of the processor's cache
@@ -36,6 +35,7 @@ _BLOCK_BYTES = 2**28
 _EXACT = 6  # what a step of a reference key costs, in the screen's multiply-adds
 _LINE = 64  # the fewest numbers that `column_range` takes as one line
 _FEW_CELLS = 4096
+_SLICE_CELLS = 2**19  # of targets that are scaled and searched while they are in the cache
 _EMPTY = np.empty(0)
 _NO_GROUPS = np.empty(0, np.int32)
 
@@ -76,9 +76,10 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
     def pairwise(
         self, rows: np.ndarray, targets: np.ndarray, metric: Metric, out: np.ndarray
     ) -> None:
+        mirror = rows is targets and metric.step != LOOKUP and out.flags.c_contiguous
         rows, targets = frozen(rows), frozen(targets)
         spread(
-            lambda _, a, b: reference.store_keys(rows, targets, metric, out, a, b),
+            lambda _, a, b: reference.store_keys(rows, targets, metric, out, a, b, mirror),
             len(rows),
             _EXACT * len(targets) * (rows.shape[1] + 4),
             TILE,
@@ -105,17 +106,11 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
         first_self: int | None,
         apart: Apart | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        query = nearest.Query(
-            frozen(rows),
-            prepare_targets(frozen(targets), metric.screen),
-            metric,
-            len(targets) if first_self is None else first_self,
-            np.pad(apart.rows, (0, TILE)) if apart else _NO_GROUPS,
-            apart.targets if apart else _NO_GROUPS,
-            scattering_stride(-(-len(targets) // nearest.TARGET_RUN)),
-            np.empty((len(rows), count)),
-            np.empty((len(rows), count), np.int64),
-        )
+        first_self = len(targets) if first_self is None else first_self
+        length = max(_SLICE_CELLS // targets.shape[1], 256 * count)
+        if len(rows) <= nearest.GROUP and len(targets) >= 2 * length:
+            return nearest.by_slices(rows, targets, metric, count, first_self, apart, length)
+        query = nearest.new_query(rows, targets, metric, count, first_self, apart)
         work = targets.size + 1000 * count
         multiple = nearest.GROUP if len(rows) >= nearest.GROUP * thread_count() else TILE
         spread(lambda _, a, b: nearest.find_nearest(query, a, b), len(rows), work, multiple)

@@ -29,6 +29,7 @@ from gpuclust.backends.metric import (
     PRODUCTS,
     PROTOTYPE,
     SQUARES,
+    TANIMOTO,
     TRACE,
     Metric,
 )
@@ -98,15 +99,25 @@ def look_up(metric: Metric, row: float, column: float) -> float:
     return at(metric.weights, np.int64(row) * np.int64(metric.p) + np.int64(column))
 
 
-@subroutine
-def pair_key(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: int) -> float:
-    if metric.step == LOOKUP:
-        return look_up(metric, rows[i, 0], targets[t, 0])
+@inlined
+def _sum_pair(
+    step: int, metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: int
+) -> tuple[float, float]:
     d = rows.shape[1]
     total = base = 0.0
     for j in range(d):
         x, y = np.float64(at(rows, i * d + j)), np.float64(at(targets, t * d + j))
-        total, base = advance_feature(metric.step, metric, j, total, base, x, y, 0.0)
+        total, base = advance_feature(step, metric, j, total, base, x, y, 0.0)
+    return total, base
+
+
+@subroutine
+def pair_key(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t: int) -> float:
+    if metric.step == SQUARES:
+        return _sum_pair(np.int64(SQUARES), metric, rows, i, targets, t)[0]
+    if metric.step == LOOKUP:
+        return look_up(metric, rows[i, 0], targets[t, 0])
+    total, base = _sum_pair(metric.step, metric, rows, i, targets, t)
     return finish(metric, total, base)
 
 
@@ -148,11 +159,22 @@ def _other_tile_keys(
         return load(spare, 0)
     if metric.step >= PROTOTYPE:
         return _prototype_keys(metric, tiles, tile, targets, t)
-    if metric.step == MIXED:  # a loop of its own, without the others' branches
-        total, base = _sum_tile(np.int64(MIXED), metric, tiles, tile, targets, t)
+    # Each step gets a loop of its own, whose sums then stay in registers.
+    if metric.step == ABSOLUTES:
+        return _sum_tile(np.int64(ABSOLUTES), metric, tiles, tile, targets, t)[0]
+    if metric.step == POWERS:
+        return _sum_tile(np.int64(POWERS), metric, tiles, tile, targets, t)[0]
+    if metric.step == LARGEST:
+        return _sum_tile(np.int64(LARGEST), metric, tiles, tile, targets, t)[0]
+    if metric.step == PRODUCTS:
+        return _sum_tile(np.int64(PRODUCTS), metric, tiles, tile, targets, t)[0]
+    if metric.step == MISMATCHES:
+        return _sum_tile(np.int64(MISMATCHES), metric, tiles, tile, targets, t)[0]
+    if metric.step == TANIMOTO:
+        total, base = _sum_tile(np.int64(TANIMOTO), metric, tiles, tile, targets, t)
     else:
-        total, base = _sum_tile(metric.step, metric, tiles, tile, targets, t)
-    return finish(metric, total, base) if metric.step > MISMATCHES else total
+        total, base = _sum_tile(np.int64(MIXED), metric, tiles, tile, targets, t)
+    return finish(metric, total, base)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The top-k reduction: shortlist targets by their scores, then rank by reference keys."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
 from gpuclust.backends.cpu.keys import pair_key
 from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, lowest_bit
+from gpuclust.backends.cpu.threads import spread
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
@@ -17,10 +19,11 @@ from gpuclust.backends.cpu.tiles import (
     load_tile,
     new_tiles,
     pick_run,
+    prepare_targets,
 )
-from gpuclust.backends.jit import allocating, compiled, inlined, subroutine
+from gpuclust.backends.jit import allocating, compiled, frozen, inlined, subroutine
 from gpuclust.backends.metric import Metric
-from gpuclust.backends.protocol import TILE
+from gpuclust.backends.protocol import TILE, Apart, scattering_stride
 
 GROUP = 4 * TILE  # rows that share each run of targets while it is in the cache
 TARGET_RUN = 16 * RUN
@@ -161,3 +164,51 @@ def find_nearest(query: Query, start: int, stop: int) -> None:
             )
         for i in group:
             _settle(query, i, lists, i - first_row)
+
+
+def new_query(
+    rows: np.ndarray,
+    targets: np.ndarray,
+    metric: Metric,
+    count: int,
+    first_self: int,
+    apart: Apart | None,
+) -> Query:
+    no_groups = np.empty(0, np.int32)
+    return Query(
+        frozen(rows),
+        prepare_targets(frozen(targets), metric.screen),
+        metric,
+        first_self,
+        np.pad(apart.rows, (0, TILE)) if apart else no_groups,
+        apart.targets if apart else no_groups,
+        scattering_stride(-(-len(targets) // TARGET_RUN)),
+        np.empty((len(rows), count)),
+        np.empty((len(rows), count), np.int64),
+    )
+
+
+def by_slices(
+    rows: np.ndarray,
+    targets: np.ndarray,
+    metric: Metric,
+    count: int,
+    first_self: int,
+    apart: Apart | None,
+    length: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """With too few rows to share among threads, share the targets, and merge what they give."""
+
+    def search(first: int) -> tuple[np.ndarray, np.ndarray]:
+        part = slice(first, first + length)
+        groups = apart._replace(targets=apart.targets[part]) if apart else None
+        query = new_query(rows, targets[part], metric, count, first_self - first, groups)
+        find_nearest(query, 0, len(rows))
+        is_found = query.indices < len(query.targets.exact)
+        return query.keys, np.where(is_found, query.indices + first, len(targets))
+
+    firsts, work = range(0, len(targets), length), length * targets.shape[1] * max(len(rows), TILE)
+    chunks = spread(lambda _, a, b: list(map(search, firsts[a:b])), len(firsts), work)
+    keys, indices = map(np.hstack, zip(*chain(*chunks), strict=True))
+    order = np.lexsort((indices, keys))[:, :count]
+    return np.take_along_axis(keys, order, 1), np.take_along_axis(indices, order, 1)

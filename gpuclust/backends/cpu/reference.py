@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.cpu.keys import advance, pair_key, root, tile_keys
-from gpuclust.backends.cpu.simd import SPAN, at, load, load_span, maximum, minimum, prefetch, splat, store, store_span, where
+from gpuclust.backends.cpu.simd import (
+    SPAN,
+    at,
+    load,
+    load_span,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    store_span,
+    where,
+)
 from gpuclust.backends.cpu.tiles import aligned, gather, new_tiles, pick_run
 from gpuclust.backends.jit import compiled, inlined
 from gpuclust.backends.metric import SQUARES, Metric
@@ -17,16 +29,26 @@ _BAND = 4  # lines whose extremes are found in registers
 
 @compiled
 def store_keys(
-    rows: np.ndarray, targets: np.ndarray, metric: Metric, out: np.ndarray, start: int, stop: int
+    rows: np.ndarray,
+    targets: np.ndarray,
+    metric: Metric,
+    out: np.ndarray,
+    start: int,
+    stop: int,
+    mirror: bool,
 ) -> None:
+    """With `mirror`, rows are the targets, and a key beyond the diagonal is written twice."""
     tiles, keys = new_tiles(rows, np.int64(1)), aligned(np.int64(_RUN * TILE), np.float64)
     for first in range(start, stop, TILE):
         pick_run(tiles.picks, first, stop)
         gather(rows, tiles.picks, tiles.exact)
-        for t0 in range(0, len(targets), _RUN):
+        for t0 in range(first * mirror, len(targets), _RUN):
             run = min(_RUN, len(targets) - t0)
             for t in range(run):
-                store(keys, t, tile_keys(metric, tiles.exact, 0, targets, t0 + t, tiles.spare))
+                lanes = tile_keys(metric, tiles.exact, 0, targets, t0 + t, tiles.spare)
+                store(keys, t, lanes)
+                if mirror and t0 + t >= first + TILE:
+                    store(out[t0 + t, first:], 0, lanes)
             for lane in range(min(TILE, stop - first)):
                 for t in range(run):
                     out[np.uint64(first + lane), np.uint64(t0 + t)] = at(keys, t * TILE + lane)
