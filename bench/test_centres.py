@@ -29,6 +29,7 @@ BISECTING_CASES = {
     "Fashion-MNIST, k=100": (datasets.fashion_mnist, 100),
 }
 FUZZY_ITERATIONS = 20
+_standards = {}  # the peer's cost in each case
 # getrusage would include the parent's peak, which a child inherits when it is forked.
 _MEMORY_SCRIPT = """
 import re, sys, time, numpy as np
@@ -56,7 +57,7 @@ def _cost(X, medoids):
     return cdist(X, X[medoids]).min(axis=1).sum()
 
 
-@pytest.mark.parametrize("tool", [OURS, "kmedoids"])
+@pytest.mark.parametrize("tool", ["kmedoids", OURS])
 @pytest.mark.parametrize("case", MEDOID_CASES)
 def test_kmedoids(race, case, tool):
     load, k, target = MEDOID_CASES[case]
@@ -64,8 +65,10 @@ def test_kmedoids(race, case, tool):
 
     def judge(medoids):
         if tool != OURS:
-            return "the standard of cost"
-        ratio = _cost(X, medoids) / _cost(X, _medoids(pytest.importorskip("kmedoids"), X, k))
+            _standards[case] = _cost(X, medoids)
+        elif case not in _standards:
+            _standards[case] = _cost(X, _medoids(pytest.importorskip("kmedoids"), X, k))
+        ratio = _cost(X, medoids) / _standards[case]
         assert ratio < 1.005
         return f"cost {ratio:.4f} of FasterPAM's"
 
@@ -123,7 +126,14 @@ def test_leader(race, order, tool):
         return "100 leaders"
 
     work, module = f"Leader: {order} blobs 10k × 16", tool.replace("-", "_")
-    race(work, tool, module, lambda m: lambda: count(m), judge, target="leader")
+    race(
+        work,
+        tool,
+        module,
+        lambda m: lambda: count(m),
+        judge,
+        target="leader" if order == "shuffled" else None,
+    )
 
 
 @cache
@@ -182,21 +192,19 @@ def test_fuzzy(race, shape, k, m, tool):
     )
 
 
-@cache
-def _bisected_inertia(case):
-    load, k = BISECTING_CASES[case]
-    return cluster.BisectingKMeans(k, random_state=0).fit(load()).inertia_
-
-
-@pytest.mark.parametrize("tool", [OURS, "scikit-learn"])
+@pytest.mark.parametrize("tool", ["scikit-learn", OURS])
 @pytest.mark.parametrize("case", BISECTING_CASES)
 def test_bisecting(race, case, tool):
     load, k = BISECTING_CASES[case]
     X, module = load(), OURS if tool == OURS else "sklearn.cluster"
 
     def judge(model):
-        ratio = model.inertia_ / _bisected_inertia(case) if tool == OURS else 1
-        assert ratio < 1.05  # two seeds of either tool differ by as much
+        if tool != OURS:
+            _standards["bisecting", case] = model.inertia_
+        elif ("bisecting", case) not in _standards:
+            _standards["bisecting", case] = prepare(cluster)().inertia_
+        ratio = model.inertia_ / _standards["bisecting", case]
+        assert ratio < 1.02  # two seeds of either tool differ by as much
         return f"inertia {ratio:.3f} of scikit-learn's"
 
     def prepare(module):

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from gpuclust.backends import Array
 from gpuclust.data import read_rows, to_host
 from gpuclust.data.parameters import check_choice, check_count, check_number, make_generator
-from gpuclust.partition.bisection import Cutter, Part, Splits, build_taxonomy, descend
+from gpuclust.partition.bisection import Cutter, Part, Settings, Splits, build_taxonomy, descend
 from gpuclust.partition.checks import warn_of_empty_clusters
 from gpuclust.partition.kmeans import KMeans
 from gpuclust.partition.starts import SEEDINGS
@@ -22,7 +22,7 @@ _PRIORITIES = {
     "biggest_inertia": lambda part: part.scatter,
     "largest_cluster": lambda part: len(part.members),
 }
-_TYPICAL_PASSES = 20  # for each level of the tree
+_TYPICAL_PASSES = 12  # for each level of the tree
 
 
 class BisectingKMeans(KMeans):
@@ -41,6 +41,9 @@ class BisectingKMeans(KMeans):
     tol : float
         Stop a start when its centres' squared moves sum to at most this times the mean variance
         of the cluster that is cut.
+    sample_size : int, "auto" or None
+        A larger cluster's 2-means runs on so many of its rows; all rows then take their sides.
+        "auto" is an eighth of them, from 4,096 to 32,768; None is all, on the host.
     bisecting_strategy : "biggest_inertia" or "largest_cluster"
         Which cluster is cut next.
     metric : "euclidean" or "cosine"
@@ -79,9 +82,10 @@ class BisectingKMeans(KMeans):
         n_clusters: int = 8,
         *,
         init: str = "random",
-        n_init: int = 1,
+        n_init: int = 3,
         max_iter: int = 300,
-        tol: float = 1e-4,
+        tol: float = 1e-6,
+        sample_size: int | str | None = "auto",
         bisecting_strategy: str = "biggest_inertia",
         metric: str = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
@@ -94,6 +98,7 @@ class BisectingKMeans(KMeans):
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
+        self.sample_size = sample_size
         self.bisecting_strategy = bisecting_strategy
         self.metric = metric
         self.metric_params = metric_params
@@ -106,20 +111,21 @@ class BisectingKMeans(KMeans):
         rows, rng = read_rows(X), make_generator(self.random_state)
         check_choice("metric", self.metric, ("euclidean", "sqeuclidean", "cosine"))
         check_choice("bisecting_strategy", self.bisecting_strategy, _PRIORITIES)
-        seed = SEEDINGS[check_choice("init", self.init, SEEDINGS)]
-        runs = check_count("n_init", self.n_init), check_count("max_iter", self.max_iter)
-        weights, tol = self._weights(rows, sample_weight), check_number("tol", self.tol, 0)
-        k = self._checked_k(rows, weights)
+        settings, weights = self._settings(rows.shape[0]), self._weights(rows, sample_weight)
+        k, unit = self._checked_k(rows, weights), 1.0
+        if weights is not None:
+            unit = 2.0 ** (math.frexp(weights.max())[1] - 1)
+            weights = weights / unit / 2
         with self._space(rows, None, _TYPICAL_PASSES * k.bit_length()) as space:
             what = f"Regrouping {rows.shape[0]:,} rows"
             check_memory(space.backend, 2 * rows.values.nbytes, what, "KMeans needs no copy.")
-            cutter = Cutter(space, lambda *data: seed(*data, rng), *runs, tol)
+            cutter = Cutter(space, settings, rng)
             parts, splits, history = self._bisect(cutter, cutter.whole(weights), k)
             labels = space.backend.xp.empty(rows.shape[0], np.int32)
             for label, part in enumerate(parts):
                 labels[part.members] = label
             self.labels_, self.backend_ = rows.alike(labels), space.backend.name
-            divisor = space.metric.divisor
+            divisor = space.metric.divisor / unit / (1 if weights is None else 2)
         self.cluster_centers_ = np.array([parts[min(i, len(parts) - 1)].centre for i in range(k)])
         self.splits_ = splits._replace(inertias=splits.inertias / divisor)
         self.history_, self.n_iter_ = np.array(history) / divisor, len(parts) - 1
@@ -142,6 +148,16 @@ class BisectingKMeans(KMeans):
         check_is_fitted(self)
         return build_taxonomy(self.splits_, to_host(self.labels_))
 
+    def _settings(self, n_rows: int) -> Settings:
+        size = n_rows + 1 if self.sample_size is None else self.sample_size
+        return Settings(
+            check_choice("init", self.init, SEEDINGS) == "k-means++",
+            check_count("n_init", self.n_init),
+            check_count("max_iter", self.max_iter),
+            check_number("tol", self.tol, 0),
+            None if size == "auto" else check_count("sample_size", size, 2),
+        )
+
     def _bisect(
         self, cutter: Cutter, whole: Part, k: int
     ) -> tuple[list[Part], Splits, list[float]]:
@@ -152,14 +168,15 @@ class BisectingKMeans(KMeans):
             while queue and len(parts) < k:
                 cluster = heapq.heappop(queue)[1]
                 part = parts[cluster]
-                if len(halves := cutter.halves(part)) < 2:
+                pair, halves = cutter.cut(part)
+                if len(halves) < 2:
                     continue
                 for label, half in zip((cluster, len(parts)), halves, strict=True):
                     heapq.heappush(queue, (-priority(half), label))
                 parts[cluster] = halves[0]
                 parts.append(halves[1])
                 clusters.append(cluster)
-                centres.append([half.centre for half in halves])
+                centres.append(pair)
                 inertias.append(part.scatter)
                 history.append(history[-1] - part.scatter + sum(half.scatter for half in halves))
                 advance(1)

@@ -27,7 +27,7 @@ class Leader(ClusterMixin, RepresentativeClusterer):
     threshold : float
         The largest distance at which a row joins a leader.
     batch_size : int
-        Rows that are measured at once. It changes the speed, and never the result.
+        The most rows that are measured at once. It changes the speed, and never the result.
     metric : str or callable
         The distance between rows: any name but dot, including mixed and precomputed.
     metric_params : dict or None
@@ -54,7 +54,7 @@ class Leader(ClusterMixin, RepresentativeClusterer):
         self,
         threshold: float = 1.0,
         *,
-        batch_size: int = 16384,
+        batch_size: int = 131072,
         metric: Any = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
         backend: str = "auto",
@@ -123,7 +123,8 @@ class Leader(ClusterMixin, RepresentativeClusterer):
         n_earlier = 0 if standing is None else self.n_clusters_
         with self._space(rows, None, min(n, _TYPICAL_LEADERS)) as space:
             leading = Leading(space, threshold, size, n_earlier, standing)
-            state, steps = leading.start(), -(-n // size)
-            state = drive(leading.step, state, steps, "Leader", self.verbose, resumable=True)
+            state = drive(
+                leading.step, leading.start(), None, "Leader", self.verbose, resumable=True
+            )
             self.backend_ = space.backend.name
         return state.leaders, state.labels

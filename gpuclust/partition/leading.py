@@ -15,6 +15,7 @@ from gpuclust.distances import Space, nearest_centres
 from gpuclust.distances.tables import key_table
 
 _CONTENDERS = 256  # uncovered rows that are compared with each other at once
+_LEAST_BATCH = 1024
 
 
 class Standing(NamedTuple):
@@ -29,6 +30,7 @@ class State(NamedTuple):
     points: Array  # those rows, embedded
     labels: np.ndarray  # int32 (n,), filled in up to `next_row`
     next_row: int = 0
+    size: int = _LEAST_BATCH
     done: bool = False
 
 
@@ -44,12 +46,14 @@ def within(space: Space, keys: Array, threshold: float) -> Array:
 
 def _first_uncovered(covers: np.ndarray) -> np.ndarray:
     """Return the contenders that no earlier winner covers; `covers[i, j]` says j covers i."""
-    masks = np.packbits(covers, axis=1, bitorder="little")
-    winners, taken = [], 0
-    for i, mask in enumerate(masks):
-        if not int.from_bytes(mask.tobytes(), "little") & taken:
-            winners.append(i)
-            taken |= 1 << i
+    masks, undecided, winners = (
+        np.packbits(covers.T, axis=1, bitorder="little"),
+        2 ** len(covers) - 1,
+        [],
+    )
+    while undecided:
+        winners.append((undecided & -undecided).bit_length() - 1)
+        undecided &= (undecided - 1) & ~int.from_bytes(masks[winners[-1]].tobytes(), "little")
     return np.array(winners)
 
 
@@ -73,16 +77,18 @@ class Leading:
     def step(self, state: State) -> State:
         """Take the next batch of rows."""
         xp, start, n = self.xp, state.next_row, len(state.labels)
-        span = slice(start, min(start + self._size, n))
+        span = slice(start, min(start + min(state.size, self._size), n))
         rows, standing = self.space.embed(self.space.rows[span]), self._standing(span)
         if len(state.leaders):
             self._adopt(standing, nearest_leaders(self.space, rows, state.points), 0)
-        new = self._elect(rows, standing, len(state.leaders))
+        new, rounds = self._elect(rows, standing, len(state.leaders))
         state.labels[span] = to_host(standing.labels)
         if len(new):
             points = xp.concatenate([state.points, rows[new]])
             state = state._replace(leaders=np.append(state.leaders, start + new), points=points)
-        return state._replace(next_row=span.stop, done=span.stop == n)
+        # Each round of an election passes over the rest of its batch.
+        size = min(4 * state.size, self._size) if rounds < 3 else max(state.size // 2, _LEAST_BATCH)
+        return state._replace(next_row=span.stop, size=size, done=span.stop == n)
 
     def _standing(self, span: slice) -> Standing:
         if self._earlier is not None:
@@ -90,14 +96,14 @@ class Leading:
         size = span.stop - span.start
         return Standing(self.xp.full(size, NONE, np.int32), self.xp.full(size, np.inf))
 
-    def _elect(self, rows: Array, standing: Standing, n_known: int) -> np.ndarray:
-        """Return a batch's new leaders, and bring `standing` up to date with them."""
-        space, elected, start = self.space, np.empty(0, np.int64), 0
+    def _elect(self, rows: Array, standing: Standing, n_known: int) -> tuple[np.ndarray, int]:
+        """Return a batch's new leaders and the rounds they took, and bring `standing` up to date."""
+        space, elected, start, rounds = self.space, np.empty(0, np.int64), 0, 0
         while True:
             uncovered = ~within(space, standing.keys[start:], self._threshold)
             contenders = start + to_host(self.xp.flatnonzero(uncovered)[:_CONTENDERS])
             if not len(contenders):
-                return elected
+                return elected, rounds
             points = rows[contenders]
             covers = within(space, key_table(space, points, points), self._threshold)
             winners = contenders[_first_uncovered(to_host(covers))]
@@ -105,6 +111,7 @@ class Leading:
             later = Standing(standing.labels[first:], standing.keys[first:])
             self._adopt(later, self._nearest_before(rows[first:], winners - first), first_label)
             elected, start = np.append(elected, winners), int(contenders[-1]) + 1
+            rounds += 1
 
     def _nearest_before(self, rows: Array, leaders: np.ndarray) -> Standing:
         """Rank, for each row, those of the rows `leaders` (from 0 up) that do not come after it."""
