@@ -1,15 +1,17 @@
-"""Schwarz's criterion for clusters taken as round Gaussians, and the merges that it favours."""
+"""Schwarz's criterion for clusters taken as Gaussians, and the merges that it favours."""
 
 import numpy as np
 
 _PRIOR_ROWS = 2  # of the pooled variance in each cluster's, so that a lone row has one too
 _LEAST_VARIANCE = 1e-300
+_MOST_OVAL_FEATURES = 48  # beyond which covariances cost more than the clustering
+_FLATTEST = 1e-12  # of the widest column's variance: the least that another's counts as
 
 
 def bic(sizes: np.ndarray, scatters: np.ndarray, n_features: int) -> float:
     """Return log-likelihood − ½ parameters · log n; higher is better.
 
-    Each cluster has a share, a mean and one variance. `scatters` are the clusters' sums of squared
+    Each cluster is round: a share, a mean and one variance. `scatters` are the clusters' sums of squared
     distances to their means, and `n_features` counts only the columns that vary.
     """
     n, k, d = sizes.sum(), len(sizes), max(n_features, 1)
@@ -18,6 +20,28 @@ def bic(sizes: np.ndarray, scatters: np.ndarray, n_features: int) -> float:
     per_row = np.log(sizes / n) - d / 2 * np.log(2 * np.pi * variances)
     likelihood = (sizes * per_row - scatters / (2 * variances)).sum()
     return float(likelihood - (k * (d + 2) - 1) / 2 * np.log(n))
+
+
+def oval_bic(gaps: np.ndarray, labels: np.ndarray, grains: np.ndarray) -> float:
+    """Do as `bic` with a full covariance for each cluster; `gaps` run from the means to the rows.
+
+    A column's values are taken as rounded to its `grains`, or a cluster within one value of a
+    discrete column would seem infinitely dense.
+    Return −∞ for many columns, or where one cluster's parameters would outnumber the rows.
+    """
+    (n, d), sizes = gaps.shape, np.bincount(labels)
+    each = d * (d + 3) // 2 + 1
+    if each > n or d > _MOST_OVAL_FEATURES or not gaps.any():
+        return -np.inf
+    groups = np.split(gaps[np.argsort(labels, kind="stable")], np.cumsum(sizes)[:-1])
+    scatters = np.array([np.einsum("ij,ik->jk", group, group) for group in groups])
+    scatters += sizes[:, None, None] * np.diag(grains**2 / 12)
+    pooled = np.einsum("cjj->j", scatters) / (n - len(sizes))
+    prior = np.diag(np.maximum(pooled, max(_FLATTEST * pooled.max(), _LEAST_VARIANCE)))
+    covariances = (scatters + _PRIOR_ROWS * prior) / (sizes - 1 + _PRIOR_ROWS)[:, None, None]
+    per_row = np.log(sizes / n) - np.linalg.slogdet(2 * np.pi * covariances)[1] / 2
+    misfit = np.einsum("cjj->", np.linalg.solve(covariances, scatters))
+    return float((sizes * per_row).sum() - misfit / 2 - (len(sizes) * each - 1) / 2 * np.log(n))
 
 
 class _Ward:

@@ -10,7 +10,7 @@ from gpuclust import metrics
 from gpuclust.data import Rows, to_host
 from gpuclust.data.parameters import check_choice, check_metric_params
 from gpuclust.distances import catalogue
-from gpuclust.partition.bic import bic
+from gpuclust.partition.bic import bic, oval_bic
 
 Score = Callable[[np.ndarray], float]  # of labels from 0 to k − 1
 _SILHOUETTE_ROWS = 4000
@@ -31,12 +31,16 @@ def _bic(estimator: Any, rows: Rows) -> Score:
         raise ValueError(f"BIC needs Euclidean distances, not {metric!r}. Use the silhouette.")
     points = to_host(rows.values).astype(np.float64)
     points = (points - points[0]) * np.sqrt(catalogue.resolve(metric, params, rows.shape[1])[1])
-    n, n_features = len(points), int(np.count_nonzero(points.any(axis=0)))
+    points = points[:, points.any(axis=0)]
+    (n, d), steps = points.shape, np.diff(np.sort(points, axis=0), axis=0)
+    grains = steps.min(axis=0, where=steps > 0, initial=np.inf)
 
     def score(labels: np.ndarray) -> float:
         sizes, members = np.bincount(labels), sparse.csr_array((np.ones(n), (labels, np.arange(n))))
         gaps = points - (members @ points / sizes[:, None])[labels]
-        return bic(sizes, np.bincount(labels, np.square(gaps, out=gaps).sum(axis=1)), n_features)
+        # Round Gaussians alone would cover one long cluster with several.
+        scatters = np.bincount(labels, np.einsum("ij,ij->i", gaps, gaps))
+        return max(bic(sizes, scatters, d), oval_bic(gaps, labels, grains))
 
     return score
 

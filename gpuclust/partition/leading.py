@@ -97,7 +97,7 @@ class Leading:
         return Standing(self.xp.full(size, NONE, np.int32), self.xp.full(size, np.inf))
 
     def _elect(self, rows: Array, standing: Standing, n_known: int) -> tuple[np.ndarray, int]:
-        """Return a batch's new leaders and the rounds they took, and bring `standing` up to date."""
+        """Return a batch's new leaders and the rounds they took; update `standing` with them."""
         space, elected, start, rounds = self.space, np.empty(0, np.int64), 0, 0
         while True:
             uncovered = ~within(space, standing.keys[start:], self._threshold)

@@ -53,7 +53,7 @@ def test_cutting_the_taxonomy_gives_the_fit_with_fewer_clusters():
 
 
 def test_backends_give_the_same_bits(backend):
-    X, settings = blobs(100)[0], {"init": "k-means++", "random_state": 0}
+    X, settings = blobs(100)[0], {"init": "k-means++", "sample_size": 40, "random_state": 0}
     weights = np.random.default_rng(0).random(100)
     found, due = (
         BisectingKMeans(4, backend=name, **settings).fit(X, sample_weight=weights)
@@ -64,10 +64,23 @@ def test_backends_give_the_same_bits(backend):
     assert found.inertia_ == due.inertia_
 
 
+def test_a_sample_cuts_nearly_as_well_and_sees_a_small_far_group(backend):
+    X = np.vstack([blobs(2000)[0], np.full((2, 3), 1e3)])
+    sampled = BisectingKMeans(3, sample_size=100, backend=backend, random_state=0).fit(X)
+    assert np.bincount(sampled.labels_).min() == 2
+    assert (
+        sampled.inertia_
+        < 1.02 * BisectingKMeans(3, sample_size=None, random_state=0).fit(X).inertia_
+    )
+    means = [X[sampled.labels_ == label].mean(axis=0) for label in range(3)]
+    assert_allclose(sampled.cluster_centers_, means, rtol=1e-12)
+
+
 def test_a_row_of_weight_0_moves_no_centre():
     X, weights = column([0, 1, 8, 9, 10000]), [1, 1, 1, 1, 0]
     model = BisectingKMeans(2, random_state=0).fit(X, sample_weight=weights)
     assert_allclose(np.sort(model.cluster_centers_[:, 0]), [0.5, 8.5])
+    assert model.inertia_ == 1
 
 
 def test_fewer_distinct_rows_than_clusters():

@@ -43,6 +43,23 @@ def test_select_k_counts_blobs(k, d):
     assert found.candidates[np.nanargmax(found.scores)] == k
 
 
+def test_select_k_splits_neither_a_long_cluster_nor_a_column_of_few_values():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2)) @ [[3, 3], [-0.5, 0.5]] + np.repeat(
+        [[0, 0], [40, 0]], 300, axis=0
+    )
+    X = np.column_stack([X, 4 * rng.integers(3, size=600)])
+    assert gc.select_k(gc.KMeans(random_state=0), X, range(1, 16)).n_clusters == 2
+
+
+@pytest.mark.parametrize("criterion", ["bic", "silhouette", "log_likelihood"])
+def test_each_criterion_finds_plain_groups(criterion):
+    X, options = separated_blobs(3, 4, seed=0)[0], {"criterion": criterion, "refit": False}
+    found = gc.select_k(gc.KMeans(random_state=0), X, range(1, 5), **options)
+    assert (found.n_clusters, found.criterion) == (3, criterion)
+    assert not hasattr(found.estimator, "labels_")
+
+
 def test_constant_columns_and_a_large_offset_change_no_count():
     X = np.pad(separated_blobs(3, 2, seed=0)[0], [(0, 0), (0, 20)]) + 1.7e9
     assert gc.XMeans(20, random_state=0).fit(X).n_clusters_ == 3

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuclust.backends.cpu.exponential import exponential
 from gpuclust.backends.cpu.keys import tile_keys
+from gpuclust.backends.cpu.logarithm import logarithm
 from gpuclust.backends.cpu.simd import (
     at,
     fused_multiply_add,
     load,
     minimum,
-    power,
     splat,
     square_root,
     store,
@@ -25,6 +26,7 @@ from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import TILE
 
 _STRETCH = 8  # tiles whose terms are added up in registers
+_TINY = float(np.finfo(np.float64).tiny)
 
 
 class Scene(NamedTuple):
@@ -40,7 +42,9 @@ def _raised(values: Any, exponent: float) -> Any:
         return values
     if exponent == 2.0:
         return values * values
-    return square_root(values) if exponent == 0.5 else power(values, exponent)
+    if exponent == 0.5:
+        return square_root(values)
+    return where(values > _TINY, exponential(logarithm(values) * exponent), 0.0)
 
 
 @subroutine
