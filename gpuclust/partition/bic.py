@@ -11,8 +11,8 @@ _FLATTEST = 1e-12  # of the widest column's variance: the least that another's c
 def bic(sizes: np.ndarray, scatters: np.ndarray, n_features: int) -> float:
     """Return log-likelihood − ½ parameters · log n; higher is better.
 
-    Each cluster is round: a share, a mean and one variance. `scatters` are the clusters' sums of squared
-    distances to their means, and `n_features` counts only the columns that vary.
+    Each cluster is round: a share, a mean and one variance. `scatters` are the clusters' sums
+    of squared distances to their means, and `n_features` counts only the columns that vary.
     """
     n, k, d = sizes.sum(), len(sizes), max(n_features, 1)
     pooled = max(scatters.sum() / (d * max(n - k, 1)), _LEAST_VARIANCE)

@@ -63,7 +63,15 @@ def _log_likelihood(estimator: Any, rows: Rows) -> Score:
     if getattr(estimator, "metric", None) == "precomputed":
         raise ValueError("The log-likelihood needs the rows' columns, not their distances.")
     backend = getattr(estimator, "backend", "auto")
-    return lambda labels: metrics.log_likelihood(rows, labels, backend=backend)
+    values = rows.encoding.sizes if rows.encoding else np.zeros(rows.shape[1])
+    each = np.where(values > 0, values - 1, 2).sum() + 1  # parameters of a cluster
+
+    def score(labels: np.ndarray) -> float:
+        # Without Schwarz's penalty, one more cluster would nearly always fit a little better.
+        penalty = ((labels.max() + 1) * each - 1) / 2 * np.log(len(labels))
+        return metrics.log_likelihood(rows, labels, backend=backend) - penalty
+
+    return score
 
 
 CRITERIA = {"bic": _bic, "silhouette": _silhouette, "log_likelihood": _log_likelihood}

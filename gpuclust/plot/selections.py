@@ -12,7 +12,7 @@ from gpuclust.plot.style import PALETTE, axes_for, figure_of
 if TYPE_CHECKING:
     from gpuclust.partition.selection import Selection
 
-_TITLES = {"bic": "BIC", "silhouette": "Silhouette", "log_likelihood": "Log-likelihood"}
+_TITLES = {"bic": "BIC", "silhouette": "Silhouette", "log_likelihood": "Penalised log-likelihood"}
 
 
 def selection(result: "Selection", *, ax: Axes | None = None) -> Figure:

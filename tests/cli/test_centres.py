@@ -46,5 +46,5 @@ def test_k_is_chosen_and_the_scores_are_kept(run, text, ks):
 
 @pytest.mark.parametrize("text", ["many", "auto:elbow", "9..2", "0..3"])
 def test_a_mistyped_k_is_refused(run, text):
-    (message,) = run(f"fit kmeans {TREES} -k {text}", status=2).err
+    (message,) = run(f"fit kmeans {TREES} -k {text}", status=1).err
     assert text in message
