@@ -253,5 +253,5 @@ class Cobweb(ClusterMixin, Estimator):
         router, numbers = tree.router(concepts)
         names = np.zeros(len(numbers), np.int32)
         names[np.searchsorted(numbers, concepts)] = labels
-        guide = router.guide(fractional=bool(rows.gaps.any()))
+        guide = router.guide(rows.gaps)
         return rows.alike(route(backend, rows.values, guide, names, self.verbose))

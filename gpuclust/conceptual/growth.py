@@ -129,7 +129,7 @@ class Orchard:
         if self.top is None:
             self.branches[0].add(rows, self.reading, advance)
             return
-        guide = Router(self.top, self.reading).guide(fractional=False)
+        guide = Router(self.top, self.reading).guide(gaps=None)
         names = np.cumsum(is_leaf(self.top.parents), dtype=np.int32) - 1
         homes = to_host(route(backend, rows, guide, names))
         order = np.argsort(homes.astype(np.min_scalar_type(len(self.branches))), kind="stable")

@@ -61,7 +61,7 @@ class _Column:
 
 def _leaves(backend: Backend, values: np.ndarray, router: Router) -> np.ndarray:
     names = np.arange(len(router.parents), dtype=np.int32)
-    return to_host(route(backend, values, router.guide(fractional=True), names))
+    return to_host(route(backend, values, router.guide(np.ones(values.shape[1], bool)), names))
 
 
 def _uniform_sizes(outline: Outline) -> np.ndarray:

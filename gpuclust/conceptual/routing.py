@@ -84,7 +84,9 @@ class Router:
             self._profile = out
         return self._profile
 
-    def guide(self, fractional: bool) -> Guide:
+    def guide(self, gaps: np.ndarray | None) -> Guide:
+        """`gaps` says which columns have any; with None they are skipped, as in training."""
+        fractional = gaps is not None and bool(gaps[self.reading.nominal].any())
         blanks = self.profile.blanks if fractional else np.zeros((1, 1))
         return Guide(self.concepts, self.reading, blanks, fractional)
 
@@ -112,7 +114,7 @@ def utilities(backend: Backend, rows: Rows, c: Concepts, reading: Reading, node:
         raise ValueError("This concept is a leaf: it has no children to score.")
     itself = Walk(np.array([node, node]), np.array([-1, 0]), np.arange(2))  # as its only child
     below, above = (
-        placed(backend, Router(outline_of(c, each), reading).guide(bool(rows.gaps.any())))
+        placed(backend, Router(outline_of(c, each), reading).guide(rows.gaps))
         for each in (family, itself)
     )
     excess = float(c.worths[family.nodes[1:]].sum() - c.worths[node])

@@ -97,19 +97,11 @@ struct Guide {
         return total;
     }
 
-    // A missing number stands for one row with the parent's mean and variance.
-    DEVICE Moments number(const ROW* row, int j, i64 parent) const {
-        const double x = reading.number(row, j);
-        if (x == x) return {1.0, x, 0.0};
-        const Moments above = moments(parent, j);
-        if (!fractional || above.present == 0.0) return {0.0, x, 0.0};
-        return {1.0, above.mean, __ddiv_rn(above.spread, above.present)};
-    }
-
-    DEVICE double gain(const ROW* row, i64 parent, i64 child) const {
+    DEVICE double gain(const ROW* row, i64 child) const {
         double peaks = 0.0;
         for (int j = 0; j < reading.b; ++j) {
-            peaks = __dadd_rn(peaks, peak(moments(child, j), number(row, j, parent), acuity));
+            const double x = reading.number(row, j);
+            peaks = __dadd_rn(peaks, peak(moments(child, j), {x != x ? 0.0 : 1.0, x, 0.0}, acuity));
         }
         const double nominal = __dadd_rn(field(child, SQUARES), squares(row, child));
         const double total = __dadd_rn(nominal, __dmul_rn(peaks, PEAK));

@@ -14,11 +14,10 @@ extern "C" __global__ void descend(
     const Guide guide = GUIDE;
     i64 node = 0;
     while (i64 child = guide.field(node, CHILD)) {
-        const i64 parent = node;
-        const double tie = __dmul_rn(TIE, worths[parent]);
+        const double tie = __dmul_rn(TIE, worths[node]);
         double most = -infinity();
         for (node = child; child; child = guide.field(child, SIBLING)) {
-            const double gain = guide.gain(rows + i * (a + b), parent, child);
+            const double gain = guide.gain(rows + i * (a + b), child);
             if (gain > __dadd_rn(most, tie)) node = child, most = gain;
         }
     }

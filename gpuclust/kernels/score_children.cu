@@ -11,5 +11,5 @@ extern "C" __global__ void score_children(
     int k, double* __restrict__ gains) {
     const i64 cell = global_thread();
     if (cell >= n * k) return;
-    gains[cell] = GUIDE.gain(rows + cell / k * (a + b), 0, 1 + cell % k);
+    gains[cell] = GUIDE.gain(rows + cell / k * (a + b), 1 + cell % k);
 }

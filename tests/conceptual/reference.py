@@ -34,11 +34,11 @@ class Reference:
         self.root, self.used = None, Counter()
 
     def score(self, rows, stand_ins=None):
-        """`stand_ins` are rows over which the last row's gaps are spread."""
+        """`stand_ins` are rows over which the last row's nominal gaps are spread."""
         total = 0.0
         for j in range(len(rows[0])):
             weighted = [(row[j], 1.0) for row in rows if not is_gap(row[j])]
-            if stand_ins and is_gap(rows[-1][j]):
+            if stand_ins and j not in self.units and is_gap(rows[-1][j]):
                 values = [row[j] for row in stand_ins if not is_gap(row[j])]
                 weighted += [(value, 1 / len(values)) for value in values]
             total += self._column_score(j, weighted) / len(rows) ** 2 if weighted else 0
@@ -50,10 +50,9 @@ class Reference:
             for value, weight in weighted:
                 counts[value] += weight
             return sum(count**2 for count in counts.values())
-        values, weights = zip(*weighted, strict=True)
-        mean = fmean(values, weights)
-        sigma = math.sqrt(fmean([(x - mean) ** 2 for x in values], weights)) / self.units[j]
-        return sum(weights) ** 2 / (2 * math.sqrt(math.pi) * max(sigma, self.acuity))
+        mean = fmean(x for x, _ in weighted)
+        sigma = math.sqrt(fmean((x - mean) ** 2 for x, _ in weighted)) / self.units[j]
+        return len(weighted) ** 2 / (2 * math.sqrt(math.pi) * max(sigma, self.acuity))
 
     def utility(self, groups):
         rows = [row for group in groups for row in group]

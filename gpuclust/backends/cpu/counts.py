@@ -5,24 +5,43 @@ import math
 import numpy as np
 
 from gpuclust.backends.cpu.threads import spread
-from gpuclust.backends.cpu.worth import moments, overlap, present, read, worth_with
-from gpuclust.backends.families.counts import CHILD, GAP, SIBLING, STRANGER, TIE, Concepts, Guide
-from gpuclust.backends.jit import compiled, inlined
+from gpuclust.backends.cpu.worth import overlap, read, worth_with
+from gpuclust.backends.families.counts import CHILD, GAP, SIBLING, STRANGER, TIE, Guide
+from gpuclust.backends.jit import compiled, subroutine
 
 _WORK_PER_CELL = 1000  # in multiply-adds, over the children on a row's way down
-_FILLED, _BLUR, _TERMS = range(3)
 
 
-@inlined
-def _fill_numbers(
-    c: Concepts, parent: int, numbers: np.ndarray, fractional: bool, scratch: np.ndarray
-) -> None:
-    """A missing number stands for one row with the parent's mean and variance."""
-    above = moments(c, parent)
-    for j in range(len(numbers)):
-        scratch[_FILLED, j], scratch[_BLUR, j] = numbers[j], 0.0
-        if fractional and math.isnan(numbers[j]) and present(above, j) > 0:
-            scratch[_FILLED, j], scratch[_BLUR, j] = above[1][j], above[3][j] / present(above, j)
+@subroutine
+def _find_leaf(
+    guide: Guide,
+    items: np.ndarray,
+    numbers: np.ndarray,
+    terms: np.ndarray,
+    holes: np.ndarray,
+    gains: np.ndarray,
+) -> int:
+    """Also write the gains of the root's children, as far as `gains` has room."""
+    c, n_holes = guide.concepts, 0
+    for j in range(len(items)):
+        if items[j] == GAP:
+            holes[n_holes] = j
+            n_holes += 1
+    row, node, seen = (1.0, numbers, c.gaps[0], c.spreads[0]), 0, 0
+    while c.nodes[node, CHILD]:
+        child, tie, most = c.nodes[node, CHILD], TIE * c.worths[node], -math.inf
+        node = child
+        while child:
+            squares = float(2 * overlap(c, child, items) + len(items) - n_holes)
+            for hole in range(n_holes if guide.fractional else 0):
+                squares += guide.blanks[holes[hole], child]
+            gain = worth_with(c, child, squares, row, terms) - c.worths[child]
+            if gain > most + tie:
+                node, most = child, gain
+            if seen < len(gains):
+                gains[seen] = gain
+            child, seen = c.nodes[child, SIBLING], seen + 1
+    return node
 
 
 @compiled
@@ -30,36 +49,13 @@ def _descend(
     guide: Guide,
     items: np.ndarray,
     numbers: np.ndarray,
-    scratch: np.ndarray,
+    terms: np.ndarray,
     holes: np.ndarray,
     leaves: np.ndarray,
     gains: np.ndarray,
 ) -> None:
-    """Also write the gains of the root's children, as far as `gains` has columns."""
-    c = guide.concepts
-    row, terms = (1.0, scratch[_FILLED], c.gaps[0], scratch[_BLUR]), scratch[_TERMS]
     for i in range(len(items)):
-        n_holes = 0
-        for j in range(items.shape[1]):
-            if items[i, j] == GAP:
-                holes[n_holes] = j
-                n_holes += 1
-        node, seen, known = 0, 0, items.shape[1] - n_holes
-        while c.nodes[node, CHILD]:
-            _fill_numbers(c, node, numbers[i], guide.fractional, scratch)
-            child, tie, most = c.nodes[node, CHILD], TIE * c.worths[node], -math.inf
-            node = child
-            while child:
-                squares = float(2 * overlap(c, child, items[i]) + known)
-                for hole in range(n_holes if guide.fractional else 0):
-                    squares += guide.blanks[holes[hole], child]
-                gain = worth_with(c, child, squares, row, terms) - c.worths[child]
-                if gain > most + tie:
-                    node, most = child, gain
-                if seen < gains.shape[1]:
-                    gains[i, seen] = gain
-                child, seen = c.nodes[child, SIBLING], seen + 1
-        leaves[i] = node
+        leaves[i] = _find_leaf(guide, items[i], numbers[i], terms, holes, gains[i])
 
 
 def _run(rows: np.ndarray, guide: Guide, n_gains: int) -> tuple[np.ndarray, np.ndarray]:
@@ -67,8 +63,8 @@ def _run(rows: np.ndarray, guide: Guide, n_gains: int) -> tuple[np.ndarray, np.n
 
     def task(_worker: int, start: int, stop: int) -> None:
         items, numbers = read(rows[start:stop], guide.reading, STRANGER)
-        scratch, holes = np.empty((3, numbers.shape[1])), np.empty(items.shape[1], np.int64)
-        _descend(guide, items, numbers, scratch, holes, leaves[start:stop], gains[start:stop])
+        terms, holes = np.empty(numbers.shape[1]), np.empty(items.shape[1], np.int64)
+        _descend(guide, items, numbers, terms, holes, leaves[start:stop], gains[start:stop])
 
     spread(task, len(rows), _WORK_PER_CELL * rows.shape[1])
     return leaves, gains

@@ -61,9 +61,10 @@ class Concepts(NamedTuple):
 class Guide(NamedTuple):
     """All that a descent needs.
 
-    With `fractional`, a gap counts as the parent's distribution p of that column: in nominal
-    column j it adds `blanks[j, child]` = Σ p · (2 · count + p) to the child's squares.
-    Otherwise gaps are skipped, as in training.
+    With `fractional`, a gap in nominal column j counts as the parent's distribution p, and so
+    adds `blanks[j, child]` = Σ p · (2 · count + p) to the child's squares. Otherwise it is
+    skipped, as in training. A missing number always is: the parent's mean in its place would
+    outweigh the row's other values, and send it to the child in the middle.
     """
 
     concepts: Concepts
