@@ -17,11 +17,11 @@ from gpuclust.backends.families.counts import FILLED, GAP, ROOM, SIZE, TABLE, Co
 from gpuclust.conceptual.insertion import Limits, insert
 from gpuclust.conceptual.outline import Outline, build, graft, is_leaf, outline_of, walk
 from gpuclust.conceptual.routing import Router, route
-from gpuclust.conceptual.storage import capacity, n_bytes, with_room
+from gpuclust.conceptual.storage import lacks_room, n_bytes, with_room
 from gpuclust.data import to_host
 from gpuclust.scheduler import drive, progress
 
-_WINDOW_CELLS = 2**23
+_WINDOW_CELLS = 2**24
 _MOST_SAMPLED = 2**15
 _BRANCH_SHARE = 1 / 64  # of the sample: a node with more is settled
 _CHUNK_CELLS = 2**18  # rows × columns inserted at once, in a fraction of a second
@@ -44,6 +44,7 @@ class Grower:
 
     def __init__(self, concepts: Concepts, limits: Limits) -> None:
         self.concepts, self.limits = concepts, limits
+        self._closed: Outline | None = None
 
     def add(self, rows: np.ndarray, reading: Reading, advance: Callable[[int], None]) -> None:
         step = max(_CHUNK_CELLS // rows.shape[1], 1)
@@ -53,7 +54,12 @@ class Grower:
             advance(len(items))
 
     def outline(self) -> Outline:
-        return outline_of(self.concepts, walk(self.concepts))
+        return self._closed or outline_of(self.concepts, walk(self.concepts))
+
+    def close(self) -> None:
+        """Keep only the outline, so that the next branch can have the tables' memory."""
+        self._closed = self.outline()
+        del self.concepts
 
     def _insert(self, items: np.ndarray, numbers: np.ndarray) -> None:
         position, scratch = np.zeros(4, np.int64), np.empty((4, numbers.shape[1]))
@@ -61,7 +67,7 @@ class Grower:
             c, n_left = self.concepts, len(items) - position[0]
             n_rare = c.heads[c.nodes[0, TABLE], FILLED] + 2 * items.shape[1]
             more = 2 * n_left + 8, n_left + 8, 64 * n_rare
-            if position[3] == 0 and (c.used + more > capacity(c)).any():  # between two rows
+            if position[3] == 0 and lacks_room(c, more).any():  # between two rows
                 c = _compacted(c)
             c = self.concepts = with_room(c, more)
             n_levels = 0 if self.limits.depth >= len(c.nodes) else max(self.limits.depth, 0) + 1
@@ -86,7 +92,9 @@ class Waves:
 
     @property
     def window(self) -> int:
-        return max(_WINDOW_CELLS // self.values.shape[1], 1024)
+        """The rows of each of the fewest even windows."""
+        n, d = self.values.shape
+        return -(-n // -(-n // max(_WINDOW_CELLS // d, 1024)))
 
     def __len__(self) -> int:
         return 1 + -(-len(self.values) // self.window)
@@ -125,7 +133,9 @@ class Orchard:
             below = limits._replace(depth=limits.depth - level)
             self.branches.append(Grower(build(outline_of(c, walk(c, node))), below))
 
-    def add(self, rows: np.ndarray, backend: Backend, advance: Callable[[int], None]) -> None:
+    def add(
+        self, rows: np.ndarray, backend: Backend, is_last: bool, advance: Callable[[int], None]
+    ) -> None:
         if self.top is None:
             self.branches[0].add(rows, self.reading, advance)
             return
@@ -138,6 +148,8 @@ class Orchard:
         def task(_worker: int, start: int, stop: int) -> None:
             for branch, share in zip(self.branches[start:stop], shares[start:stop], strict=True):
                 branch.add(rows.take(share, axis=0), self.reading, advance)
+                if is_last:
+                    branch.close()
 
         spread(task, len(shares), _WORK_PER_CELL * rows.size // len(shares))
         self.n_routed += len(rows)
@@ -182,10 +194,11 @@ def grow(
     """Insert all rows. In batched mode, the upper levels are settled by the sample."""
 
     def step(state: _State) -> _State:
-        state.orchard.add(waves.rows(state.wave), backend, advance)
+        is_last = state.wave + 1 == len(waves)
+        state.orchard.add(waves.rows(state.wave), backend, is_last, advance)
         if batched and state.wave == 0:
             state.orchard.settle()
-        return _State(state.orchard, state.wave + 1, state.wave + 1 == len(waves))
+        return _State(state.orchard, state.wave + 1, is_last)
 
     with progress("Cobweb", len(waves.values), verbose) as advance:
         return drive(step, _State(orchard, 0, False), None, "", False, resumable=True).orchard

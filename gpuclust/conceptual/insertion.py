@@ -32,10 +32,12 @@ from gpuclust.conceptual.tables import (
     clear,
     common_product,
     expect,
+    new_node,
     pool,
     rare_items,
     rare_product,
     rare_product_bound,
+    retire,
 )
 
 JOIN, NEW, MERGE, SPLIT = range(4)  # in the order in which they win ties
@@ -163,8 +165,7 @@ def _trim(nodes: np.ndarray, top: int, levels: int, path: np.ndarray) -> None:
 
 @subroutine
 def _merge(c: Concepts, node: int, a: int, b: int, terms: np.ndarray) -> int:
-    merged, child = c.used[NODES], c.nodes[node, CHILD]
-    c.used[NODES] += 1
+    merged, child = new_node(c), c.nodes[node, CHILD]
     clear(c, merged)
     expect(c, c.nodes[merged, TABLE], rare_items(c, a) + rare_items(c, b))
     while child:
@@ -209,7 +210,7 @@ def _release(c: Concepts, row: int) -> None:
 @subroutine
 def _meet_leaf(c: Concepts, leaf: int, row: int, cutoff: float, terms: np.ndarray) -> None:
     """Join the leaf, which becomes the parent of its old self and the row if that is worth it."""
-    size, old = c.nodes[leaf, SIZE] + 1, c.used[NODES]
+    size, old = c.nodes[leaf, SIZE] + 1, c.used[NODES]  # the next node, taken only by a split
     if size == 1:
         _copy(c, leaf, row)
     if size == 1 or _is_same_row(c, leaf, row):
@@ -227,8 +228,7 @@ def _meet_leaf(c: Concepts, leaf: int, row: int, cutoff: float, terms: np.ndarra
         absorb(c, leaf, old, terms)
     absorb(c, leaf, row, terms)
     if splits:
-        c.used[NODES] += 1
-        c.nodes[leaf, CHILD], c.nodes[old, SIBLING] = old, row
+        c.nodes[leaf, CHILD], c.nodes[old, SIBLING] = new_node(c), row
     else:
         _release(c, row)
 
@@ -254,6 +254,7 @@ def _step(
             break
         _disown(c.nodes, node, best)
         _adopt(c.nodes, node, c.nodes[best, CHILD])
+        retire(c, best)
     if utility + TIE * c.worths[node] < limits.cutoff * c.nodes[node, SIZE]:
         c.nodes[node, CHILD] = 0
         return AT_REST
@@ -296,8 +297,7 @@ def insert(
     i, row, node, depth = position[0], position[1], position[2], position[3]
     while i < len(items) and _has_room(c, 1 if depth else 4):
         if depth == 0:
-            row, known = c.used[NODES], 0
-            c.used[NODES] += 1
+            row, known = new_node(c), 0
             for j in range(items.shape[1]):
                 c.items[row, j] = items[i, j]
                 known += items[i, j] != GAP

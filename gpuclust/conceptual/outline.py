@@ -183,10 +183,12 @@ def build(outline: Outline, n_pooled: int = 0) -> Concepts:
     Inner nodes among the first `n_pooled` get their means and spreads from their children.
     """
     (m, b), plain, rooms = outline.means.shape, outline.is_plain, _rooms(outline)
-    used = np.array([m, len(rooms) + 1, rooms.sum()])
+    used = np.array([m, len(rooms) + 1, rooms.sum(), 0])
     c = sapling(outline.items.shape[1], b, outline.width, float(outline.acuity))
-    c = with_room(c, tuple(used - c.used))
+    c = with_room(c, (m - 1, len(rooms), int(rooms.sum())))
     c.used[:] = used
+    for array in c.nodes, c.items, c.counts, c.heads, c.entries:
+        array[:] = 0
     leaves = is_leaf(outline.parents)
     nodes, tables = c.nodes[:m], slice(1, used[1])
     nodes[:, SIZE], nodes[:, TABLE] = outline.sizes * leaves, np.cumsum(~plain) * ~plain

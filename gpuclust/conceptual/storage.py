@@ -1,10 +1,10 @@
-"""The arrays that hold a tree. They are only ever appended to, and start as zeros."""
+"""The arrays that hold a tree. Their spare room is never touched, so it takes no memory."""
 
 import numpy as np
 
 from gpuclust.backends import select
 from gpuclust.backends.families.counts import Concepts
-from gpuclust.conceptual.tables import ENTRIES, NODES, TABLES
+from gpuclust.conceptual.tables import ENTRIES, NODES, SPARE, TABLES
 from gpuclust.scheduler import check_memory
 
 _OWNERS = {
@@ -26,13 +26,13 @@ def sapling(n_nominal: int, n_numeric: int, width: int, acuity: float) -> Concep
         spreads=np.zeros((1, n_numeric)),
         heads=np.zeros((1, 4), np.int64),
         entries=np.zeros((1, 2), np.uint32),
-        used=np.array([1, 1, 0]),
+        used=np.array([1, 1, 0, 0]),
         acuity=acuity,
     )
 
 
-def capacity(c: Concepts) -> np.ndarray:
-    return np.array([len(c.nodes), len(c.heads), len(c.entries)])
+def lacks_room(c: Concepts, more: tuple[int, int, int]) -> np.ndarray:
+    return c.used[:SPARE] + more > [len(c.nodes), len(c.heads), len(c.entries)]
 
 
 def n_bytes(c: Concepts, lengths: np.ndarray) -> int:
@@ -42,17 +42,17 @@ def n_bytes(c: Concepts, lengths: np.ndarray) -> int:
 
 def with_room(c: Concepts, more: tuple[int, int, int]) -> Concepts:
     """Return the same tree with room for so many more nodes, tables and entries."""
-    short = c.used + more > capacity(c)
+    short = lacks_room(c, more)
     if not short.any():
         return c
-    lengths = np.maximum(c.used + more, 2 * c.used) * short
+    lengths = (c.used[:SPARE] + np.maximum(more, c.used[:SPARE])) * short
     advice = "Set cutoff or max_depth, which give leaves of many rows."
     check_memory(select("numpy"), n_bytes(c, lengths), "The tree of concepts", advice)
     larger = {}
     for name, owner in _OWNERS.items():
         if short[owner]:
             old, used = getattr(c, name), c.used[owner]
-            larger[name] = np.zeros((lengths[owner], *old.shape[1:]), old.dtype)
+            larger[name] = np.empty((lengths[owner], *old.shape[1:]), old.dtype)
             larger[name][:used] = old[:used]
     return c._replace(**larger)
 

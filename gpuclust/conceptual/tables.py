@@ -14,10 +14,12 @@ from gpuclust.backends.cpu.worth import (
     present,
 )
 from gpuclust.backends.families.counts import (
+    CHILD,
     FILLED,
     GAP,
     RARE_SQUARES,
     ROOM,
+    SIBLING,
     SIZE,
     SQUARES,
     START,
@@ -26,7 +28,7 @@ from gpuclust.backends.families.counts import (
 )
 from gpuclust.backends.jit import inlined, subroutine
 
-NODES, TABLES, ENTRIES = range(3)  # places in `Concepts.used`
+NODES, TABLES, ENTRIES, SPARE = range(4)  # places in `Concepts.used`
 
 
 @subroutine
@@ -38,6 +40,8 @@ def _make_room(
     start, room = used[ENTRIES], 3 * filled + 2 * n
     heads[table, START], heads[table, ROOM] = start, room
     used[ENTRIES] += room
+    for place in range(start, start + room):
+        entries[place, 0], entries[place, 1] = GAP, 0
     for old in range(old_start, old_start + old_room):
         if entries[old, 0] != GAP:
             place = place_of(entries, start, room, entries[old, 0])
@@ -147,10 +151,35 @@ def absorb(c: Concepts, node: int, other: int, terms: np.ndarray) -> None:
 
 
 @inlined
+def retire(c: Concepts, node: int) -> None:
+    """Keep a dead node's table for reuse. Spare tables are linked through their START."""
+    table = c.nodes[node, TABLE]
+    c.heads[table, START], c.used[SPARE] = c.used[SPARE], table
+
+
+@inlined
+def new_node(c: Concepts) -> int:
+    node = c.used[NODES]
+    c.used[NODES], c.nodes[node, CHILD], c.nodes[node, SIBLING] = node + 1, 0, 0
+    return node
+
+
+@subroutine
 def clear(c: Concepts, node: int) -> None:
-    """Give a node a new table, and no rows."""
-    c.nodes[node, TABLE], c.nodes[node, SIZE], c.nodes[node, SQUARES] = c.used[TABLES], 0, 0
-    c.used[TABLES] += 1
+    """Give a node an empty table, and no rows."""
+    table = c.used[SPARE]
+    if table:
+        c.used[SPARE] = c.heads[table, START]
+    else:
+        table = c.used[TABLES]
+        c.used[TABLES] += 1
+    c.nodes[node, TABLE], c.nodes[node, SIZE], c.nodes[node, SQUARES] = table, 0, 0
+    for item in range(c.counts.shape[1]):
+        c.counts[table, item] = 0
+    for j in range(c.gaps.shape[1]):
+        c.means[node, j] = c.gaps[table, j] = c.spreads[table, j] = 0.0
+    for field in range(c.heads.shape[1]):
+        c.heads[table, field] = 0
 
 
 @inlined

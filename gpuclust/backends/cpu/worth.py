@@ -81,8 +81,12 @@ def overlap(c: Concepts, node: int, items: np.ndarray) -> int:
         for j in range(len(items)):
             total += (own[j] == items[j]) & (items[j] != GAP)
         return total * c.nodes[node, SIZE]
-    for j in range(len(items)):
-        total += count_in(c, table, items[j])
+    line, width = c.counts[table], np.uint32(c.counts.shape[1])
+    for j in range(len(items)):  # without a branch: a rare item looks at the count of gaps, 0
+        total += line[items[j] if items[j] < width else np.uint32(GAP)]
+    for j in range(len(items) if c.heads[table, ROOM] else 0):
+        if items[j] >= width:
+            total += count_in(c, table, items[j])
     return total
 
 

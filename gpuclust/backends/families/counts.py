@@ -54,7 +54,7 @@ class Concepts(NamedTuple):
     spreads: Array  # float64 (t, b): Σ (x − mean)²
     heads: Array  # int64 (t, 4)
     entries: Array  # uint32 (e, 2): an item, or GAP in a free place, and its count
-    used: Array  # int64 (3,): how many nodes, tables and entries are taken
+    used: Array  # int64 (4,): how many nodes, tables and entries are taken, and a spare table
     acuity: float
 
 
