@@ -205,8 +205,8 @@ def test_batched_mode(report):
         found[mode] = np.array([model.category_utility_, accuracy, seconds])
     batched, exact = found["batched"], found["exact"]
     report(
-        f"On 200,000 rows of mushroom's shape, batched mode routes {model.n_routed_:,} rows and takes "
-        f"{batched[2]:.2f} s (exact: {exact[2]:.2f} s). Its utility is {batched[0]:.4f} "
+        f"On 200,000 rows of mushroom's shape, batched mode routes {model.n_routed_:,} rows and "
+        f"takes {batched[2]:.2f} s (exact: {exact[2]:.2f} s). Its utility is {batched[0]:.4f} "
         f"({exact[0]:.4f}) and its imputation accuracy {batched[1]:.1%} ({exact[1]:.1%}); the "
         "target is within 2%."
     )
@@ -227,7 +227,8 @@ print(seconds, len(model.tree_), open("/proc/self/status").read().split("VmHWM:"
     seconds, n_concepts, kilobytes = map(float, output.split())
     column = f", with a further column of {n_names:,} values," * bool(n_names)
     report(
-        f"A million rows of mushroom's shape{column} make {n_concepts:,.0f} concepts in {mode} mode, "
-        f"in {seconds:.1f} s; the process peaks at {kilobytes * 1024 / 1e9:.2f} GB (target: under 2)."
+        f"A million rows of mushroom's shape{column} make {n_concepts:,.0f} concepts in {mode} "
+        f"mode, in {seconds:.1f} s; the process peaks at {kilobytes * 1024 / 1e9:.2f} GB "
+        "(target: under 2)."
     )
     assert kilobytes * 1024 < 2e9
