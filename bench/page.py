@@ -9,7 +9,7 @@ from bench.races import OURS, Race, races_of
 from bench.targets import CPU, GPU, TARGETS
 
 _FOLDER = Path(__file__).parent
-_SWEEP = "test_sweep"
+_SWEEP, _GPU = "test_sweep", "test_gpu"
 _BRIEF = 0.01  # seconds; a shorter call is mostly checks of its input
 _COLUMNS = ["Work", "gpuclust", "Peers: time, and that ÷ ours", "Target", "Result", "Quality"]
 
@@ -80,9 +80,15 @@ def _introduction(module):
     return (ast.get_docstring(ast.parse(path.read_text("utf-8"))) if path.exists() else "") or ""
 
 
+def _figures(entries):
+    """A figure is a sentence, or a whole table."""
+    texts = (text for entry in entries for text in entry["figures"])
+    joined = "\n".join(f"\n{text}\n" if text.startswith("|") else f"- {text}" for text in texts)
+    return joined.replace("\n\n\n", "\n\n").strip()
+
+
 def _others(module, entries):
-    races = [race for race in races_of(entries) if race.key not in TARGETS]
-    figures = "\n".join(f"- {line}" for entry in entries for line in entry["figures"])
+    races, figures = [r for r in races_of(entries) if r.key not in TARGETS], _figures(entries)
     if not races and not figures:
         return ""
     parts = f"### `bench/{module}.py`", _introduction(module), _table(races), figures
@@ -104,7 +110,7 @@ def _sweep(entries):
         + " These are the others:"
         * bool(losses),
         _table(losses),
-        "\n".join(f"- {line}" for entry in entries for line in entry["figures"]),
+        _figures(entries),
         "<details><summary>Every case</summary>",
         _table(sorted(races, key=lambda race: race.work), without=["Quality"]),
         "</details>",
@@ -123,14 +129,14 @@ def _hardware(entries):
 def write(modules):
     """Return the page for the entries of each module."""
     races = [race for entries in modules.values() for race in races_of(entries)]
-    others = (_others(module, entries) for module, entries in modules.items() if module != _SWEEP)
+    others = (_others(*each) for each in modules.items() if each[0] not in (_SWEEP, _GPU))
     return (
         (_FOLDER / "page.md")
         .read_text("utf-8")
         .format(
             hardware=_hardware(entry for entries in modules.values() for entry in entries),
             cpu=_against(CPU, races),
-            gpu=_against(GPU, races),
+            gpu=f"{_against(GPU, races)}\n\n{_others(_GPU, modules.get(_GPU, []))}".strip(),
             sweep=_sweep(modules.get(_SWEEP, [])),
             others="\n\n".join(filter(None, others)),
         )

@@ -61,6 +61,11 @@ def direct(function):
     return lambda X, y: lambda: function(X, y)
 
 
+def function(name, data, call):
+    """Return a case that has no peer."""
+    return Case(name, data, direct(call), {})
+
+
 def same_numbers(X, ours, theirs):
     error = np.max(abs(np.asarray(ours) - theirs)) / np.max(np.abs(theirs))
     assert error < 1e-3

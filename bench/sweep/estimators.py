@@ -4,17 +4,19 @@ import numpy as np
 from scipy.cluster import hierarchy, vq
 from sklearn import cluster
 from sklearn.metrics import pairwise_distances_argmin
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import NearestNeighbors
 
 import gpuclust as gc
 from bench.sweep.case import (
     F32,
     F64,
+    N_CLASSES,
     SCIPY,
     SKLEARN,
     Case,
     Data,
     direct,
+    function,
     same_labels,
     same_numbers,
 )
@@ -96,6 +98,22 @@ def linkage(method, metric, data):
     return Case(title, data, direct(ours), peers, same_numbers)
 
 
+def wilson(data):
+    """scikit-learn finds the neighbours, and NumPy counts their votes."""
+
+    def sklearn(X, y):
+        near = NearestNeighbors(n_neighbors=7, n_jobs=-1).fit(X).kneighbors(return_distance=False)
+        votes = (y[near, None] == np.arange(N_CLASSES)).sum(axis=1)
+        return votes[np.arange(len(y)), y] == votes.max(axis=1)
+
+    def ours(X, y):
+        editor = gc.WilsonEditing()
+        editor.fit_resample(X, y)
+        return np.bincount(editor.sample_indices_, minlength=len(y)) > 0
+
+    return Case("WilsonEditing", data, direct(ours), {SKLEARN: direct(sklearn)}, same_labels)
+
+
 def _model(name, settings):
     model = getattr(gc, name)(**settings)
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model
@@ -112,24 +130,20 @@ def fit(name, data, method="fit", **settings):
 
 def _nearest_centre(model, X, _):
     return lambda: pairwise_distances_argmin(
-        X, model.cluster_centers_.astype(X.dtype), metric=model.metric
+        X, model.cluster_centers_.astype(X.dtype), metric=getattr(model, "metric", "euclidean")
     )
 
 
 def _nearest_training_row(model, X, _):
-    peer = KNeighborsClassifier(1, n_jobs=-1)
-    return lambda: model.labels_[peer.fit(*_training(X, model.labels_)).kneighbors(X)[1][:, 0]]
-
-
-def _training(X, y):
-    return X[:_TRAINING_ROWS], y[:_TRAINING_ROWS]
+    peer = NearestNeighbors(n_neighbors=1, n_jobs=-1)
+    return lambda: model.labels_[peer.fit(X[:_TRAINING_ROWS]).kneighbors(X)[1][:, 0]]
 
 
 def predict(name, data, peer=None, method="predict", **settings):
     """`peer(model, X, y)` returns scikit-learn's way to the same labels from our fitted model."""
 
     def fitted(X, y):
-        return _model(name, settings).fit(*_training(X, y))
+        return _model(name, settings).fit(X[:_TRAINING_ROWS], y[:_TRAINING_ROWS])
 
     def ours(X, y):
         call = getattr(fitted(X, y), method)
@@ -180,4 +194,51 @@ CASES = [
     fit("STAXAC", Data("noise", 10_000, 64, F32)),
     predict("STAXAC", Data("blobs", 200_000, 3, F32), _nearest_training_row),
     predict("STAXAC", Data("noise", 20_000, 128, F64), _nearest_training_row),
+    default_fit("BisectingKMeans", Data("blobs", 100_000, 16, F32), 20),
+    default_fit("BisectingKMeans", Data("noise", 5000, 256, F64), 8),
+    predict("BisectingKMeans", Data("blobs", 500_000, 8, F64), n_clusters=20),
+    fit("XMeans", Data("blobs", 50_000, 8, F32)),
+    fit("XMeans", Data("noise", 5000, 128, F64)),
+    predict("XMeans", Data("blobs", 200_000, 32, F32), _nearest_centre),
+    fit("ISODATA", Data("blobs", 100_000, 4, F64)),
+    predict("ISODATA", Data("blobs", 20_000, 256, F64), _nearest_centre),
+    fit("KMedoids", Data("blobs", 5000, 16, F32), metric="manhattan"),
+    fit("KMedoids", Data("noise", 1000, 784, F64), metric="cosine"),
+    predict("KMedoids", Data("noise", 200_000, 16, F64), _nearest_centre, metric="chebyshev"),
+    fit("FuzzyCMeans", Data("blobs", 100_000, 8, F32), max_iter=20),
+    fit("FuzzyCMeans", Data("noise", 5000, 256, F64), max_iter=20),
+    predict("FuzzyCMeans", Data("blobs", 500_000, 16, F32), method="predict_proba"),
+    fit("Leader", Data("blobs", 1_000_000, 2, F32)),
+    fit("Leader", Data("noise", 10_000, 64, F64)),
+    predict("Leader", Data("blobs", 200_000, 4, F64), threshold=3),
+    fit("KPrototypes", Data("bits", 100_000, 16, F32), nominal="all"),
+    predict("KPrototypes", Data("blobs", 500_000, 16, F64)),
+    fit("BayesianClustering", Data("blobs", 50_000, 16, F64)),
+    predict("BayesianClustering", Data("noise", 20_000, 256, F32), method="predict_proba"),
+    fit("Cobweb", Data("blobs", 10_000, 8, F64)),
+    fit("Cobweb", Data("bits", 10_000, 64, F32), nominal="all"),
+    predict("Cobweb", Data("blobs", 500_000, 8, F32)),
+    predict("ClusterClassifier", Data("blobs", 500_000, 8, F32), clusterer=gc.KMeans(50)),
+    wilson(Data("blobs", 100_000, 2, F64)),
+    wilson(Data("noise", 5000, 128, F32)),
+    fit("MultiEdit", Data("blobs", 10_000, 16, F32), "fit_resample"),
+    fit("HCEdit", Data("blobs", 20_000, 4, F64), "fit_resample"),
+    fit("RepresentativeEditing", Data("blobs", 5000, 16, F32), "fit_resample", effort=0.1),
+    fit("FeatureWeightLearner", Data("blobs", 1000, 16, F64)),
+    predict("SupervisedDensity", Data("blobs", 20_000, 2, F32), method="density"),
+    function(
+        "select_k, 2 to 10",
+        Data("blobs", 10_000, 8, F32),
+        lambda X, _: gc.select_k(gc.KMeans(), X, range(2, 11), random_state=0),
+    ),
+    function(
+        "discover_subclasses",
+        Data("blobs", 20_000, 8, F64),
+        lambda X, y: gc.discover_subclasses(X, y),
+    ),
+    function(
+        "remove_salt_and_pepper",
+        Data("noise", 1000, 784, F32),
+        lambda X, _: gc.remove_salt_and_pepper((128 + 100 * X).clip(0, 255).astype(np.uint8)),
+    ),
 ]

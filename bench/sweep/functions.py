@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 import gpuclust as gc
-from bench.sweep.case import F32, F64, SCIPY, SKLEARN, Case, Data, direct, same_numbers
+from bench.sweep.case import F32, F64, SCIPY, SKLEARN, Case, Data, direct, function, same_numbers
 
 _THEIR_NAMES = {"manhattan": "cityblock", "tanimoto": "jaccard"}
 
@@ -137,10 +137,6 @@ def graph(kind, data):
     return Case(f"proximity_graph, {kind}", data, ours, peers, same_numbers)
 
 
-def alone(function, data):
-    return Case(function, data, direct(lambda X, _: getattr(gc, function)(X)), {})
-
-
 CASES = [
     pairwise("euclidean", Data("noise", 1000, 2, F64)),
     pairwise("euclidean", Data("blobs", 4000, 16, F32)),
@@ -179,8 +175,8 @@ CASES = [
     silhouette("cosine", Data("noise", 4000, 128, F64)),
     purity(Data("blobs", 1_000_000, 2, F32)),
     medoid(Data("blobs", 5000, 16, F64)),
-    alone("mean_center", Data("noise", 1_000_000, 16, F32)),
-    alone("median_center", Data("blobs", 3000, 16, F64)),
+    function("mean_center", Data("noise", 1_000_000, 16, F32), lambda X, _: gc.mean_center(X)),
+    function("median_center", Data("blobs", 3000, 16, F64), lambda X, _: gc.median_center(X)),
     between_sets("min", Data("noise", 10_000, 8, F32)),
     between_sets("max", Data("blobs", 4000, 128, F64)),
     between_sets("average", Data("blobs", 10_000, 2, F64)),

@@ -52,6 +52,7 @@ def _pictures(run: Run, contrasts: Contrasts | None) -> dict[str, Any]:
             "makeup": pictures.makeup(run),
             "profiles": contrasts and pictures.profiles(run, contrasts),
             "curve": pictures.curve(run),
+            "selection": pictures.selection(run),
             "tree": pictures.tree(run),
         }
 
@@ -78,6 +79,7 @@ def render(run: Run, held_out: HeldOut) -> str:
         colours_repeat=(~is_outlier).sum() > len(style.PALETTE),
         is_cut=len(run.described) < len(run.sizes),
         is_precomputed=run.metric == "precomputed",
+        is_mixed=run.rows.encoding is not None,
         scores=_scores(run),
         held_out=held_out,
         lines=table.lines(run, contrasts),

@@ -9,6 +9,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -17,10 +18,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from gpuclust import plot
 from gpuclust.data import to_host
 from gpuclust.plot import style
 from gpuclust.plot.contrasts import Contrasts
-from gpuclust.plot.curves import convergence
 from gpuclust.plot.heatmaps import draw_contrasts, telling_traits
 from gpuclust.plot.makeup import ROW_INCHES, draw_class_counts, draw_ranges
 from gpuclust.plot.planes import Plane, flatten, is_flat
@@ -140,21 +141,31 @@ def profiles(run: Run, contrasts: Contrasts) -> Picture:
 def curve(run: Run) -> Picture | None:
     if len(getattr(run.estimator, "history_", ())) == 0:
         return None
-    convergence(run.estimator, ax=(ax := _axes(_WIDE, 2.4, top=0.25)))
+    plot.convergence(run.estimator, ax=(ax := _axes(_WIDE, 2.4, top=0.25)))
     return _picture(ax, f"{ax.get_ylabel()} after each step")
 
 
+def selection(run: Run) -> Picture | None:
+    """How the number of clusters was chosen, if it was."""
+    if not (found := run.summary.get("selection")):
+        return None
+    scores = np.array(found["scores"], np.float64)
+    plot.selection(SimpleNamespace(**found | {"scores": scores}), ax=(ax := _axes(_WIDE, 2.4, 0.3)))
+    return _picture(ax, "The score of each number of clusters")
+
+
 def tree(run: Run) -> Picture | None:
+    if hasattr(run.estimator, "cluster_concepts_"):
+        plot.concept_tree(run.estimator, levels=2, ax=(ax := _axes(_WIDE, 5.5)))
+        return _picture(ax, "The top of the tree of concepts", left=0.05)
     taxonomy = getattr(run.estimator, "taxonomy_", None)
     if taxonomy is None:
         return None
-    from gpuclust.plot.dendrograms import dendrogram
-
     ax = _axes(_WIDE, max(0.17 * min(_MOST_TIPS, taxonomy.n_leaves), 3), top=0.3)
     colours: dict[str, Any] = {}
     if taxonomy.classes is None and taxonomy.n_leaves == run.sizes.sum():
         colours = {"classes": run.estimator.labels_, "legend_title": "Cluster"}
         if run.class_counts is not None and len(run.codes) == taxonomy.n_leaves:
             colours = {"classes": run.sample.y}
-    dendrogram(taxonomy, max_tips=_MOST_TIPS, ax=ax, **colours)
+    plot.dendrogram(taxonomy, max_tips=_MOST_TIPS, ax=ax, **colours)
     return _picture(ax, "The tree of clusters", left=0.2)

@@ -11,7 +11,7 @@ from gpuclust.report.run import Run
 
 _NAMED_TRAITS = _NAMED_CLASSES = 3
 _LEAST_EFFECT = 0.25
-_OWN_COLUMNS = {"cluster", "size", "majority_class", "purity"}
+_OWN_COLUMNS = {"cluster", "size", "majority_class", "purity", "description"}  # shown otherwise
 _CENTER_PREFIX = "center_"
 
 
