@@ -145,3 +145,13 @@ def test_degenerate_fits(page_of, X, labels):
     page = page_of(Given(np.array(labels)), np.array(X), ["a"] * len(X))
     assert page.n_lines == len(set(labels))
     assert not re.search(r"\bnan\b", page.text)
+
+
+def test_concepts_and_the_choice_of_k(tmp_path):
+    run = run_of(gc.Cobweb(random_state=0).fit(IRIS.data), IRIS.data)
+    scores = {"candidates": [2, 3, 4], "scores": [0.1, 0.5, None]}
+    run.summary["selection"] = {"n_clusters": 3, "criterion": "silhouette", **scores}
+    write_report(tmp_path / "page", run.estimator, run.summary, run.clusters, run.sample)
+    page = Page((tmp_path / "page").read_text("utf-8"))
+    assert page.sections[-3:] == ["selection", "tree", "run"]
+    assert {"Best at k = 3", "all: 150 rows"} <= page.drawn_text()
