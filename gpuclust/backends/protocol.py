@@ -198,11 +198,19 @@ class Backend(Counts, Likelihoods, Centres, Density, Protocol):
         """Do as `nearest` among a tree's points, which are numbered by their positions."""
 
     def empty_regions(
-        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+        self,
+        tree: Tree,
+        metric: Metric,
+        rule: Rule,
+        near: tuple[Array, Array],
+        start: int,
+        stop: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the pairs of positions i < j, for i in a range, whose region holds no point.
 
-        Pairs (int32) and their keys come on the host, in no particular order.
+        `near` holds the keys and positions of each point's nearest others, fewer than
+        MAX_BLOCKERS, as `nearest` gives them. Pairs (int32) and their keys come on the host, in
+        no particular order.
         """
 
     def assign(

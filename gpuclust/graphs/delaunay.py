@@ -1,6 +1,5 @@
 """The Delaunay graph, by Qhull."""
 
-import itertools
 import warnings
 
 import numpy as np
@@ -32,13 +31,14 @@ def _own_coordinates(points: np.ndarray) -> np.ndarray:
     return points if rank == points.shape[1] else points @ directions[:rank].T
 
 
-def _simplices(points: np.ndarray) -> np.ndarray:
+def _sides(points: np.ndarray) -> np.ndarray:
+    """Return the edges (2, m) of a triangulation."""
     n, d = points.shape
     if d == 1:
         order = np.argsort(points[:, 0])
-        return np.column_stack([order[:-1], order[1:]])
+        return np.stack([order[:-1], order[1:]])
     if n <= d + 1:
-        return np.arange(n)[None]
+        return np.stack(np.triu_indices(n, 1))
     alternative = 'The "gabriel" graph is a part of it, and has no such limit.'
     if d not in _SIMPLICES_PER_POINT:
         raise ValueError(
@@ -59,7 +59,9 @@ def _simplices(points: np.ndarray) -> np.ndarray:
             "their spanning-tree edges in the Delaunay graph.",
             stacklevel=2,
         )
-    return triangulation.simplices
+    starts, others = triangulation.vertex_neighbor_vertices
+    sides = np.stack([np.repeat(np.arange(n), np.diff(starts)), others])
+    return sides[:, sides[0] < sides[1]]
 
 
 def delaunay_edges(space: Space) -> Edges:
@@ -70,9 +72,6 @@ def delaunay_edges(space: Space) -> Edges:
     firsts = order[np.append(True, (np.diff(scaled[order], axis=0) != 0).any(axis=1))]
     if len(firsts) == 1:
         return Edges(np.empty((0, 2), np.int64), np.empty(0))
-    corners, n = np.sort(firsts[_simplices(_own_coordinates(scaled[firsts]))], axis=1), len(scaled)
-    sides = itertools.combinations(corners.T, 2)
-    codes = np.unique(np.concatenate([np.unique(a * n + b) for a, b in sides]))
-    i, j = np.divmod(codes, n)
+    i, j = firsts[_sides(_own_coordinates(scaled[firsts]))]
     keys = backend.paired(rows[i], rows, backend.put(j.astype(np.int32)), space.metric)
     return Edges(np.column_stack([i, j]), to_host(keys))

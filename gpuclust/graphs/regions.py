@@ -9,11 +9,13 @@ from gpuclust.backends.metric import ABSOLUTES, LOOKUP, POWERS, SQUARES
 from gpuclust.backends.protocol import Rule, Tree
 from gpuclust.data import to_host
 from gpuclust.distances import Space
-from gpuclust.distances.index import has_boxes, plant
+from gpuclust.distances.index import has_boxes, plant, suits_tree
 from gpuclust.graphs.graph import Edges, check_edges
-from gpuclust.scheduler import progress
+from gpuclust.scheduler import check_memory, progress
 
 _ROWS_PER_ORTHANT = 32  # boxes pay from this many times 2^d rows
+_SHORT_LIST, _LONGEST_LIST = 16, 128  # of neighbours; the RNG's short edges need only a short one
+_ENTRIES_PER_ORTHANT, _ROWS_PER_ENTRY = 3, 25  # more entries cost more than the searches they save
 _ULPS = 8  # by which a row must be inside a region to block, if distances were rounded before
 _FIRST_BATCH, _BATCH_PAIRS = 1024, 2**23
 _SAMPLED_ENDS, _FOLLOWED_PAIRS, _TELLING_PAIRS = 128, 128, 8
@@ -75,14 +77,28 @@ def _refuse_if_dense(space: Space, points: Array, rule: Rule, what: str) -> None
         left, right, met = left[free], right[free], met + len(others)
 
 
+def _neighbours(space: Space, tree: Tree, rule: Rule) -> tuple[Array, Array]:
+    """List so many neighbours of each point that they settle most of its pairs."""
+    (n, d), backend = tree.points.shape, space.backend
+    longest = _LONGEST_LIST if rule.exponent else _SHORT_LIST
+    worthwhile = min(max(n // _ROWS_PER_ENTRY, _SHORT_LIST), longest)
+    length = min(_ENTRIES_PER_ORTHANT * 2 ** min(d, 8), worthwhile, n - 1)
+    what = f"The table of {n:,} rows' {length} nearest"
+    check_memory(backend, 16 * n * length, what, 'The "mst" graph needs less.')
+    if len(tree.boxes) and suits_tree(n, d, n):
+        return backend.nearest_in_tree(tree.points, tree, space.metric, length, 0)
+    return backend.nearest(tree.points, tree.points, space.metric, length, 0)
+
+
 def _collect(space: Space, tree: Tree, rule: Rule, what: str, verbose: bool) -> Edges:
     """Take as many rows at once as should give a few million edges."""
     n, ids, parts = len(tree.ids), to_host(tree.ids), []
+    near = _neighbours(space, tree, rule)
     start, size, count = 0, _FIRST_BATCH, 0
     with progress("Empty regions", n, verbose) as advance:
         while start < n:
             stop = min(start + size, n)
-            pairs, keys = space.backend.empty_regions(tree, space.metric, rule, start, stop)
+            pairs, keys = space.backend.empty_regions(tree, space.metric, rule, near, start, stop)
             parts.append(Edges(ids[pairs], keys))
             count += len(keys)
             check_edges(count, f"{what}, in part", _ALTERNATIVE)

@@ -1,10 +1,14 @@
 // The pairs whose region holds no third point: Gabriel and relative-neighbourhood edges.
-// A warp takes one point i at a time, and its lanes the points j of a leaf. It first tries the
-// points that blocked i's earlier pairs. For a j that survives them it searches the tree for the
-// blocker nearest to i: if there is none, i-j is an edge, and otherwise that one is remembered.
+// A warp takes one point i at a time, and its lanes the points j of a leaf. It first tries i's
+// nearest neighbours, and for a j that survives, j's. A blocker at keys a and b would also block
+// at min(a, b) twice, so where both lists reach beyond that, i-j is an edge. For the rest it
+// searches the tree for the blocker nearest to i, which it remembers for i's later pairs.
 #include "tree.cuh"
 
 constexpr int WARPS = 8;
+constexpr int PATIENCE = 2;  // blockers in a row that may block nothing, once no proof needs them
+
+enum Verdict { EDGE, BLOCKED, DOUBTFUL };
 
 struct Rule {
     double exponent, unit, shrink;
@@ -20,6 +24,12 @@ struct Rule {
     }
 };
 
+struct Lists {  // each point's nearest others, in order
+    const double* keys;
+    const i64* positions;
+    int length;
+};
+
 struct Blockers {
     int positions[MAX_BLOCKERS];
     double keys[MAX_BLOCKERS];  // from i
@@ -30,7 +40,6 @@ struct Star {
     const ROW* tiles;
     Rule rule;
     i64 i;
-    const double* remembered;  // the keys from i to all points, or null
     int lane;
 
     DEVICE double leaf_key(i64 leaf, i64 position) const {
@@ -38,8 +47,19 @@ struct Star {
         return pair_key<WARP>(tree.metric, x, tree.point(position));
     }
 
-    DEVICE double own_key(i64 leaf) const {
-        return remembered ? remembered[leaf * WARP + lane] : leaf_key(leaf, i);
+    // Judges a pair that no neighbour of i blocks, by the neighbours of j. Each lane has its own j.
+    DEVICE Verdict judge(const Lists& near, i64 j, double span) const {
+        const double last = near.keys[(i + 1) * near.length - 1];
+        const bool is_cleared = !rule.blocks(last, last, span), needs_one = rule.exponent == 0.0;
+        if (is_cleared && needs_one) return EDGE;
+        for (i64 entry = j * near.length; entry < (j + 1) * near.length; ++entry) {
+            const double key = near.keys[entry];
+            if (!rule.blocks(key, key, span)) return is_cleared || needs_one ? EDGE : DOUBTFUL;
+            const i64 other = near.positions[entry];
+            const double own = pair_key(tree.metric, tree.point(i), tree.point(other));
+            if (other != i && rule.blocks(own, key, span)) return BLOCKED;
+        }
+        return DOUBTFUL;
     }
 
     // Whether the point b at key `a` from i blocks every point of a box at key `least` from i.
@@ -66,7 +86,7 @@ struct Star {
             return key < least && rule.blocks(key, tree.box_key(tree.point(j), node), span);
         };
         walk(tree, tree.point(i), wanted, [&](i64 leaf) {
-            double key = own_key(leaf);
+            double key = leaf_key(leaf, i);
             if (!__any_sync(ALL_LANES, key < least)) return;
             i64 position = min(leaf * WARP + lane, tree.m - 1);
             const bool is_end = position == i || position == j;
@@ -87,22 +107,23 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
     const int* __restrict__ least_ids, const TARGET* __restrict__ boxes,
     const double* __restrict__ weights, double p, int d,
     double exponent, double unit, double shrink, int casts_shadows, i64 start, i64 stop,
-    double* remembered,  // a line for each warp, or null
+    const double* __restrict__ near_keys, const i64* __restrict__ near, int length,
     i64 room, u64* size,  // counts on past `room`, so that the host can ask again with enough
     int* __restrict__ pairs, double* __restrict__ keys) {
     __shared__ Blockers all_blockers[WARPS];
     Blockers& blockers = all_blockers[threadIdx.x / WARP];
     const int lane = threadIdx.x % WARP;
-    const i64 warp = global_thread() / WARP, n_tiles = (m + WARP - 1) / WARP;
-    if (remembered) remembered += warp * n_tiles * WARP;
+    const Lists lists{near_keys, near, length};
 
-    for (i64 i = start + warp; i < stop; i += (i64)gridDim.x * WARPS) {
+    for (i64 i = start + global_thread() / WARP; i < stop; i += (i64)gridDim.x * WARPS) {
         const Star star{{targets, m, n_leaves, least_ids, boxes, {weights, p, d}},
-                        tiles, {exponent, unit, shrink}, i, remembered, lane};
-        for (i64 leaf = 0; remembered && leaf < n_tiles; ++leaf) {
-            remembered[leaf * WARP + lane] = star.leaf_key(leaf, i);
+                        tiles, {exponent, unit, shrink}, i, lane};
+        int n_blockers = length;
+        __syncwarp();  // the last point's blockers are read
+        for (int b = lane; b < length; b += WARP) {
+            blockers.positions[b] = near[i * length + b], blockers.keys[b] = near_keys[i * length + b];
         }
-        int n_blockers = 0;
+        __syncwarp();  // listed
         const auto wanted = [&](int node, double key) {
             i64 end = node + 1;  // becomes the leaf after the node's last
             for (int level = node; level < n_leaves; level *= 2) end *= 2;
@@ -113,26 +134,35 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
         };
         walk(star.tree, star.tree.point(i), wanted, [&](i64 leaf) {
             const i64 j = leaf * WARP + lane;
-            const double span = star.own_key(leaf);
+            const double span = star.leaf_key(leaf, i);
             bool alive = i < j && j < m;
-            const auto try_blocker = [&](int b, double key) {
-                alive = alive && (j == b || !star.rule.blocks(key, star.leaf_key(leaf, b), span));
+            const auto dies_by = [&](int b, double key) {
+                return alive && j != b && star.rule.blocks(key, star.leaf_key(leaf, b), span);
             };
-            for (int b = 0; b < n_blockers && __any_sync(ALL_LANES, alive); ++b) {
-                try_blocker(blockers.positions[b], blockers.keys[b]);
+            const auto accept = [&] {
+                const i64 edge = atomicAdd(size, 1ULL);
+                if (edge < room) pairs[2 * edge] = i, pairs[2 * edge + 1] = j, keys[edge] = span;
+            };
+            for (int b = 0, misses = 0; b < n_blockers; ++b) {
+                const double key = blockers.keys[b];
+                const bool is_due = misses < PATIENCE || star.rule.blocks(key, key, span);
+                if (!__any_sync(ALL_LANES, alive && is_due)) break;
+                const bool dies = dies_by(blockers.positions[b], key);
+                misses = __any_sync(ALL_LANES, dies) ? 0 : misses + 1;
+                alive = alive && !dies;
             }
+            const Verdict verdict = alive ? star.judge(lists, j, span) : BLOCKED;
+            if (verdict == EDGE) accept();
+            alive = verdict == DOUBTFUL;
             while (const unsigned survivors = __ballot_sync(ALL_LANES, alive)) {
                 const int first = __ffs(survivors) - 1;
                 double key;
                 const int b = star.nearest_blocker(
                     leaf * WARP + first, __shfl_sync(ALL_LANES, span, first), key);
-                if (lane == first && b == NONE) {
-                    const i64 edge = atomicAdd(size, 1ULL);
-                    if (edge < room) pairs[2 * edge] = i, pairs[2 * edge + 1] = j, keys[edge] = span;
-                }
+                if (lane == first && b == NONE) accept();
                 alive = alive && lane != first;
                 if (b == NONE) continue;
-                try_blocker(b, key);
+                alive = alive && !dies_by(b, key);
                 // Every lane writes the same values, and so needs no barrier to read them.
                 if (n_blockers < MAX_BLOCKERS) {
                     blockers.positions[n_blockers] = b, blockers.keys[n_blockers++] = key;

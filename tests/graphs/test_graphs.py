@@ -64,6 +64,16 @@ def test_every_metric_with_weights(backend, index_kind, metric, shape):
         assert_allclose(found.lengths, due, rtol=1e-14)
 
 
+@pytest.mark.parametrize("length", [1, 3])
+@pytest.mark.parametrize("shape", ["normal", "grid", "duplicates"])
+def test_short_lists_of_neighbours_change_no_edge(backend, index_kind, monkeypatch, shape, length):
+    for name in ("_SHORT_LIST", "_LONGEST_LIST"):
+        monkeypatch.setattr(f"gpuclust.graphs.regions.{name}", length)
+    X = shaped_rows(shape, 300 if backend == "numpy" else 70, 4)
+    for kind in ("rng", "gabriel"):
+        assert edges(X, kind, backend=backend) == of_rows(X, kind), kind
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_deep_tree_gives_what_tiles_give(monkeypatch, seed):
     rng = np.random.default_rng(seed)

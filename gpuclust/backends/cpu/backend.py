@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.arrays import to_host
-from gpuclust.backends.cpu import assign, clever, nearest, reference, regions, tree_search
+from gpuclust.backends.cpu import assign, blockers, clever, nearest, reference, regions, tree_search
 from gpuclust.backends.cpu.centres import CpuCentres
 from gpuclust.backends.cpu.counts import CpuCounts
 from gpuclust.backends.cpu.density import CpuDensity
@@ -139,11 +139,17 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
         return query.keys, query.indices
 
     def empty_regions(
-        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+        self,
+        tree: Tree,
+        metric: Metric,
+        rule: Rule,
+        near: tuple[np.ndarray, np.ndarray],
+        start: int,
+        stop: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         n, d = tree.points.shape
         work = 100 * d * (min(n, 200 * 2 ** min(d, 16)) if len(tree.boxes) else n)
-        scene = regions.Scene(tree, metric, rule)
+        scene = blockers.Scene(tree, metric, rule, *near)
         parts = spread(
             lambda _, a, b: regions.find_edges(scene, start + a, start + b), stop - start, work
         )

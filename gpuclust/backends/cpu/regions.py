@@ -1,38 +1,31 @@
 """The pairs whose region holds no third point: Gabriel and relative-neighbourhood edges.
 
-For a point i, the later points j come leaf by leaf, nearest leaves first, and meet the points
-that blocked i's earlier pairs. For a j that survives those, the tree is searched for the
-blocker nearest to i. If there is none, i–j is an edge; otherwise that one is remembered.
+For a point i, the later points j come leaf by leaf, nearest leaves first, and meet i's nearest
+neighbours. A j that survives meets its own. A blocker at keys a and b would also block at
+min(a, b) twice, so where both lists reach beyond that, i–j is an edge. For the rest, the tree is
+searched for the blocker nearest to i, which is remembered for i's later pairs.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backends.cpu.keys import advance, tile_keys
-from gpuclust.backends.cpu.simd import (
-    ALL_LANES,
-    at,
-    bits,
-    load,
-    lowest_bit,
-    maximum,
-    power,
-    splat,
-    store,
-    where,
+from gpuclust.backends.cpu.blockers import (
+    DOUBTFUL,
+    EDGE,
+    Scene,
+    blocks,
+    judge_by_lists,
+    leaf_keys,
+    nearest_blocker,
+    shaded,
 )
-from gpuclust.backends.cpu.tiles import aligned
-from gpuclust.backends.cpu.tree_walk import Stack, box_key, new_stack, push_children, real_lanes
+from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, lowest_bit, splat, store
+from gpuclust.backends.cpu.tree_walk import Stack, new_stack, push_children, real_lanes
 from gpuclust.backends.jit import compiled, inlined, subroutine
-from gpuclust.backends.metric import KEY_FLOOR, SHADOW_SLACK, Metric
-from gpuclust.backends.protocol import MAX_BLOCKERS, NONE, TILE, Rule, Tree
+from gpuclust.backends.protocol import MAX_BLOCKERS, NONE, TILE
 
-
-class Scene(NamedTuple):
-    tree: Tree
-    metric: Metric
-    rule: Rule
+_PATIENCE = 2  # blockers in a row that may block nothing, once they are not needed for a proof
 
 
 class _Star(NamedTuple):
@@ -41,9 +34,9 @@ class _Star(NamedTuple):
     blockers: np.ndarray  # (MAX_BLOCKERS,): positions
     blocker_keys: np.ndarray  # from i
     shaders: np.ndarray  # (d, TILE): the first blockers, as a tile
-    remembered: np.ndarray  # the keys from i to all points, if the tree has no boxes
     partners: np.ndarray  # the edges found: positions
     partner_keys: np.ndarray
+    counts: np.ndarray  # of blockers, and of partners
     outer: Stack
     inner: Stack
     spans: np.ndarray  # (TILE,): from i to the leaf being visited
@@ -51,106 +44,70 @@ class _Star(NamedTuple):
 
 
 @inlined
-def _square(rule: Rule, key: Any) -> Any:
-    x = key * rule.unit
-    if rule.exponent == 1.0:
-        return x
-    return x * x if rule.exponent == 2.0 else power(x, rule.exponent)
+def _remember(scene: Scene, blocker: int, key: float, star: _Star) -> None:
+    slot = star.counts[0]
+    star.blockers[slot], star.blocker_keys[slot], star.counts[0] = blocker, key, slot + 1
+    for j in range(scene.tree.points.shape[1] if slot < TILE and scene.rule.casts_shadows else 0):
+        star.shaders[j * TILE + slot] = scene.tree.points[blocker, j]
 
 
 @inlined
-def _blocks(rule: Rule, a: Any, b: Any, c: Any) -> Any:
-    if rule.exponent == 0.0:
-        return maximum(a, b) < c * rule.shrink
-    return _square(rule, a) + _square(rule, b) < _square(rule, c) * rule.shrink
-
-
-@inlined
-def _leaf_keys(scene: Scene, leaf: int, position: int, star: _Star) -> Any:
-    return tile_keys(scene.metric, scene.tree.tiles, leaf, scene.tree.points, position, star.spare)
-
-
-@inlined
-def _own_keys(scene: Scene, leaf: int, i: int, star: _Star) -> Any:
-    return load(star.remembered, leaf) if len(star.remembered) else _leaf_keys(scene, leaf, i, star)
-
-
-@inlined
-def _shaded(scene: Scene, i: int, node: int, least: float, star: _Star) -> int:
-    """Return the first blockers that block all of a box at key `least` from i, as lane bits.
-
-    A blocker's lead over i is a sum of terms, each monotonic in one feature of the far point,
-    so it is least at one corner.
-    """
-    (tree, metric, rule), d = scene, scene.tree.points.shape[1]
-    from_i = from_blocker = zero = splat(0.0)
-    farthest = 0.0
-    for j in range(d):
-        x, y, w = (
-            np.float64(at(tree.points, i * d + j)),
-            load(star.shaders, j),
-            at(metric.weights, j),
-        )
-        low = np.float64(at(tree.boxes, 2 * node * d + j))
-        high = np.float64(at(tree.boxes, (2 * node + 1) * d + j))
-        corner, far = where(y > x, splat(low), high), low if x - low > high - x else high
-        from_i = advance(metric.step, metric.p, from_i, zero, corner, x, w)[0]
-        from_blocker = advance(metric.step, metric.p, from_blocker, zero, corner, y, w)[0]
-        farthest = advance(metric.step, metric.p, farthest, 0.0, x, far, w)[0]
-    own = load(star.blocker_keys, 0)
-    room = (own if rule.exponent else zero) + (farthest * SHADOW_SLACK + KEY_FLOOR)
-    return bits(own < least) & bits(from_i - from_blocker > room)
+def _accept(j: int, span: float, star: _Star) -> None:
+    slot = np.uint64(at(star.counts, 1))
+    star.partners[slot], star.partner_keys[slot], star.counts[1] = j, span, slot + 1
 
 
 @subroutine
-def _nearest_blocker(scene: Scene, i: int, j: int, span: float, star: _Star) -> tuple[int, float]:
-    """Return the position of the blocker of i–j that is nearest to i, or NONE, and its key."""
-    (tree, metric, rule), stack = scene, star.inner
-    found, least, n_leaves = NONE, span, len(tree.least_ids) // 2
-    stack.nodes[0], stack.keys[0], depth = 1, 0.0, 1
-    while depth:
-        depth -= 1
-        node, key = at(stack.nodes, depth), at(stack.keys, depth)
-        if len(tree.boxes):
-            if not (
-                key < least
-                and _blocks(rule, key, box_key(metric, tree.points, j, tree, node), span)
-            ):
-                continue
-            if node < n_leaves:
-                depth = push_children(metric, tree.points, i, tree, node, stack, depth)
-                continue
-        first = node - n_leaves if len(tree.boxes) else 0
-        for leaf in range(first, first + 1 if len(tree.boxes) else len(tree.tiles)):
-            keys = _own_keys(scene, leaf, i, star)
-            hits = bits(keys < least)
-            if hits:
-                hits &= real_lanes(tree, leaf) & bits(
-                    _blocks(rule, keys, _leaf_keys(scene, leaf, j, star), span)
-                )
-                store(star.spare, 0, keys)
-            while hits:
-                lane = lowest_bit(hits)
-                hits &= hits - 1
-                position = leaf * TILE + lane
-                if at(star.spare, lane) < least and position != i and position != j:
-                    found, least = position, at(star.spare, lane)
-    return found, least
+def _spared(scene: Scene, leaf: int, alive: int, first: int, star: _Star) -> int:
+    """Return the lanes of a leaf whose pair with i survives the blockers from `first` on."""
+    misses = 0
+    for slot in range(first, star.counts[0]):
+        blocker, key = at(star.blockers, slot), at(star.blocker_keys, slot)
+        if misses >= _PATIENCE and not alive & bits(
+            blocks(scene.rule, key, key, load(star.spans, 0))
+        ):
+            break
+        keys = leaf_keys(scene, leaf, blocker, star.spare)
+        itself = 1 << (blocker & TILE - 1) if blocker // TILE == leaf else 0
+        dead = alive & ~itself & bits(blocks(scene.rule, key, keys, load(star.spans, 0)))
+        alive, misses = alive ^ dead, 0 if dead else misses + 1
+        if not alive:
+            break
+    return alive
+
+
+@subroutine
+def _search_for_blockers(scene: Scene, i: int, leaf: int, alive: int, star: _Star) -> None:
+    while alive:
+        lane, rest = lowest_bit(alive), alive & alive - 1
+        while rest:  # the nearest survivor has the nearest blocker, which will block most
+            if at(star.spans, lowest_bit(rest)) < at(star.spans, lane):
+                lane = lowest_bit(rest)
+            rest &= rest - 1
+        alive &= ~(1 << lane)
+        j, span = leaf * TILE + lane, at(star.spans, lane)
+        blocker, key = nearest_blocker(scene, i, j, span, star.inner, star.spare)
+        if blocker == NONE:
+            _accept(j, span, star)
+        elif star.counts[0] < MAX_BLOCKERS:
+            _remember(scene, blocker, key, star)
+            alive = _spared(scene, leaf, alive, star.counts[0] - 1, star)
 
 
 @inlined
-def _spared(scene: Scene, leaf: int, blocker: int, key: float, star: _Star) -> int:
-    """Return the lanes of a leaf whose pair with i is not blocked by this point."""
-    keys = _leaf_keys(scene, leaf, blocker, star)
-    itself = 1 << (blocker & TILE - 1) if blocker // TILE == leaf else 0
-    return ~bits(_blocks(scene.rule, key, keys, load(star.spans, 0))) | itself
-
-
-@inlined
-def _remember(scene: Scene, blocker: int, key: float, slot: int, star: _Star) -> None:
-    star.blockers[slot], star.blocker_keys[slot] = blocker, key
-    for j in range(scene.tree.points.shape[1] if slot < TILE and scene.rule.casts_shadows else 0):
-        star.shaders[j * TILE + slot] = scene.tree.points[blocker, j]
+def _visit_leaf(scene: Scene, i: int, leaf: int, star: _Star) -> None:
+    store(star.spans, 0, leaf_keys(scene, leaf, i, star.spare))
+    alive = real_lanes(scene.tree, leaf) & ALL_LANES << max(0, i + 1 - leaf * TILE)
+    alive, doubtful = _spared(scene, leaf, alive, np.int64(0), star), 0
+    while alive:
+        lane = lowest_bit(alive)
+        alive &= alive - 1
+        verdict = judge_by_lists(scene, i, leaf * TILE + lane, at(star.spans, lane))
+        doubtful |= (verdict == DOUBTFUL) << lane
+        if verdict == EDGE:
+            _accept(leaf * TILE + lane, at(star.spans, lane), star)
+    if doubtful:
+        _search_for_blockers(scene, i, leaf, doubtful, star)
 
 
 @inlined
@@ -164,62 +121,39 @@ def _ends_by(node: int, n_leaves: int, position: int) -> bool:
 
 @subroutine
 def _find_partners(scene: Scene, i: int, star: _Star) -> int:
-    (tree, metric, rule), stack = scene, star.outer
-    n_leaves, n_blockers, n_partners = len(tree.least_ids) // 2, 0, 0
-    for leaf in range(len(star.remembered) // TILE):
-        store(star.remembered, leaf, _leaf_keys(scene, leaf, i, star))
+    tree, stack, n_leaves = scene.tree, star.outer, len(scene.tree.least_ids) // 2
+    star.counts[0] = star.counts[1] = 0
     store(star.blocker_keys, 0, splat(np.inf))
+    for entry in range(scene.near.shape[1]):
+        _remember(scene, scene.near[i, entry], scene.near_keys[i, entry], star)
     stack.nodes[0], stack.keys[0], depth = 1, 0.0, 1
     while depth:
         depth -= 1
         node, key = at(stack.nodes, depth), at(stack.keys, depth)
         if _ends_by(node, n_leaves, i):
             continue
-        if rule.casts_shadows and key > 0.0 and _shaded(scene, i, node, key, star):
+        has_shadows = scene.rule.casts_shadows and key > 0.0
+        if has_shadows and shaded(scene, i, node, key, star.shaders, star.blocker_keys):
             continue
-        if node < n_leaves:
-            depth = push_children(metric, tree.points, i, tree, node, stack, depth)
+        if len(tree.boxes) and node < n_leaves:
+            depth = push_children(scene.metric, tree.points, i, tree, node, stack, depth)
             continue
-        leaf = node - n_leaves
-        store(star.spans, 0, _own_keys(scene, leaf, i, star))
-        alive, tried = real_lanes(tree, leaf) & ALL_LANES << max(0, i + 1 - leaf * TILE), 0
-        while alive:
-            if tried < n_blockers:
-                alive &= _spared(
-                    scene, leaf, at(star.blockers, tried), at(star.blocker_keys, tried), star
-                )
-                tried += 1
-                continue
-            lane, rest = lowest_bit(alive), alive & alive - 1
-            while rest:  # the nearest survivor has the nearest blocker, which will block most
-                lane = (
-                    lowest_bit(rest)
-                    if at(star.spans, lowest_bit(rest)) < at(star.spans, lane)
-                    else lane
-                )
-                rest &= rest - 1
-            alive &= ~(1 << lane)
-            j, span = leaf * TILE + lane, at(star.spans, lane)
-            blocker, key = _nearest_blocker(scene, i, j, span, star)
-            if blocker == NONE:
-                star.partners[n_partners], star.partner_keys[n_partners] = j, span
-                n_partners += 1
-            elif n_blockers < MAX_BLOCKERS:
-                _remember(scene, blocker, key, n_blockers, star)
-                n_blockers += 1
-    return n_partners
+        first = node - n_leaves if len(tree.boxes) else (i + 1) // TILE
+        for leaf in range(first, first + 1 if len(tree.boxes) else len(tree.tiles)):
+            _visit_leaf(scene, i, leaf, star)
+    return star.counts[1]
 
 
 @compiled
 def find_edges(scene: Scene, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-    tree, (n, d) = scene.tree, scene.tree.points.shape
+    n, d = scene.tree.points.shape
     star = _Star(
         np.empty(MAX_BLOCKERS, np.int64),
         np.empty(MAX_BLOCKERS),
         np.zeros(d * TILE),
-        aligned(0 if len(tree.boxes) else len(tree.tiles) * TILE, np.float64),
         np.empty(n, np.int32),
         np.empty(n),
+        np.empty(2, np.int64),
         new_stack(),
         new_stack(),
         np.empty(TILE),

@@ -60,16 +60,18 @@ class CudaGraphs(CudaBase):
         return keys, indices
 
     def empty_regions(
-        self, tree: Tree, metric: Metric, rule: Rule, start: int, stop: int
+        self,
+        tree: Tree,
+        metric: Metric,
+        rule: Rule,
+        near: tuple[Array, Array],
+        start: int,
+        stop: int,
     ) -> tuple[np.ndarray, np.ndarray]:
-        xp, warps, n_places = self.xp, THREADS // TILE, len(tree.tiles) * TILE
-        blocks, remembered = min(grid(stop - start, warps), 8 * self._multiprocessors), None
-        if not len(tree.boxes):
-            blocks = max(1, min(blocks, self.free_bytes() // (32 * warps * n_places)))
-            remembered = xp.empty((blocks * warps, n_places), np.float64)
+        blocks = min(grid(stop - start, THREADS // TILE), 8 * self._multiprocessors)
         arguments = _tree_arguments(tree) | rule._asdict() | {"tiles": tree.tiles}
-        arguments |= {"start": start, "stop": stop, "remembered": remembered}
-        arguments["casts_shadows"] = int(rule.casts_shadows)
+        arguments |= {"near_keys": near[0], "near": near[1], "length": near[1].shape[1]}
+        arguments |= {"start": start, "stop": stop, "casts_shadows": int(rule.casts_shadows)}
         pairs, keys = self._appended(
             lambda **output: run_kernel("empty_regions", blocks, metric, **arguments, **output),
             8 * (stop - start),

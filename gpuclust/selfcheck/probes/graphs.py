@@ -32,8 +32,11 @@ def _empty_regions(backend: str) -> Iterator[Array]:
         for boxed, exponent in (True, gabriel), (True, 0.0), (False, gabriel):
             rule = Rule(exponent, 1.0, 1.0, boxed and space.metric.step == SQUARES)
             tree = plant(space, boxed)
+            near = space.backend.nearest(tree.points, tree.points, space.metric, 4, 0)
             for start, stop in (0, 2), (30, 40), (70, 75):
-                pairs, keys = space.backend.empty_regions(tree, space.metric, rule, start, stop)
+                pairs, keys = space.backend.empty_regions(
+                    tree, space.metric, rule, near, start, stop
+                )
                 order = np.lexsort(pairs.T)
                 yield from (pairs[order], keys[order])
 

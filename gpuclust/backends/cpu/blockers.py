@@ -1,0 +1,134 @@
+"""The tests that `regions` applies to a pair i–j: whether some point lies between the two."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.cpu.keys import advance, pair_key, tile_keys
+from gpuclust.backends.cpu.simd import (
+    at,
+    bits,
+    load,
+    lowest_bit,
+    maximum,
+    power,
+    splat,
+    store,
+    where,
+)
+from gpuclust.backends.cpu.tree_walk import Stack, box_key, push_children, real_lanes
+from gpuclust.backends.jit import inlined, subroutine
+from gpuclust.backends.metric import KEY_FLOOR, SHADOW_SLACK, Metric
+from gpuclust.backends.protocol import NONE, TILE, Rule, Tree
+
+EDGE, BLOCKED, DOUBTFUL = range(3)
+
+
+class Scene(NamedTuple):
+    tree: Tree
+    metric: Metric
+    rule: Rule
+    near_keys: np.ndarray  # (n, length): each point's nearest others, in order
+    near: np.ndarray
+
+
+@subroutine
+def _raised(x: Any, exponent: float) -> Any:
+    return power(x, exponent)
+
+
+@inlined
+def _square(rule: Rule, key: Any) -> Any:
+    x = key * rule.unit
+    if rule.exponent == 1.0:
+        return x
+    return x * x if rule.exponent == 2.0 else _raised(x, rule.exponent)
+
+
+@inlined
+def blocks(rule: Rule, a: Any, b: Any, c: Any) -> Any:
+    if rule.exponent == 0.0:
+        return maximum(a, b) < c * rule.shrink
+    return _square(rule, a) + _square(rule, b) < _square(rule, c) * rule.shrink
+
+
+@inlined
+def leaf_keys(scene: Scene, leaf: int, position: int, spare: np.ndarray) -> Any:
+    return tile_keys(scene.metric, scene.tree.tiles, leaf, scene.tree.points, position, spare)
+
+
+@inlined
+def shaded(
+    scene: Scene, i: int, node: int, least: float, shaders: np.ndarray, keys: np.ndarray
+) -> int:
+    """Return the lanes of a tile, at `keys` from i, that block all of a box at key `least`.
+
+    A blocker's lead over i is a sum of terms, each monotonic in one feature of the far point,
+    so it is least at one corner.
+    """
+    tree, metric, d = scene.tree, scene.metric, scene.tree.points.shape[1]
+    from_i = from_blocker = zero = splat(0.0)
+    farthest = 0.0
+    for j in range(d):
+        x, y, w = np.float64(at(tree.points, i * d + j)), load(shaders, j), at(metric.weights, j)
+        low = np.float64(at(tree.boxes, 2 * node * d + j))
+        high = np.float64(at(tree.boxes, (2 * node + 1) * d + j))
+        corner, far = where(y > x, splat(low), high), low if x - low > high - x else high
+        from_i = advance(metric.step, metric.p, from_i, zero, corner, x, w)[0]
+        from_blocker = advance(metric.step, metric.p, from_blocker, zero, corner, y, w)[0]
+        farthest = advance(metric.step, metric.p, farthest, 0.0, x, far, w)[0]
+    own = load(keys, 0)
+    room = (own if scene.rule.exponent else zero) + (farthest * SHADOW_SLACK + KEY_FLOOR)
+    return bits(own < least) & bits(from_i - from_blocker > room)
+
+
+@inlined
+def judge_by_lists(scene: Scene, i: int, j: int, span: float) -> int:
+    """Judge a pair that no neighbour of i blocks, by the neighbours of j."""
+    tree, rule, length = scene.tree, scene.rule, scene.near.shape[1]
+    last = at(scene.near_keys, (i + 1) * length - 1)
+    is_cleared = not blocks(rule, last, last, span)
+    if is_cleared and rule.exponent == 0.0:
+        return EDGE
+    for entry in range(j * length, (j + 1) * length):
+        key, other = at(scene.near_keys, entry), at(scene.near, entry)
+        if not blocks(rule, key, key, span):
+            return EDGE if is_cleared or rule.exponent == 0.0 else DOUBTFUL
+        own = pair_key(scene.metric, tree.points, i, tree.points, other)
+        if other != i and blocks(rule, own, key, span):
+            return BLOCKED
+    return DOUBTFUL
+
+
+@subroutine
+def nearest_blocker(
+    scene: Scene, i: int, j: int, span: float, stack: Stack, spare: np.ndarray
+) -> tuple[int, float]:
+    """Return the position of the blocker of i–j that is nearest to i, or NONE, and its key."""
+    tree, metric, rule = scene.tree, scene.metric, scene.rule
+    found, least, n_leaves = NONE, span, len(tree.least_ids) // 2
+    stack.nodes[0], stack.keys[0], depth = 1, 0.0, 1
+    while depth:
+        depth -= 1
+        node, key = at(stack.nodes, depth), at(stack.keys, depth)
+        if len(tree.boxes):
+            other = box_key(metric, tree.points, j, tree, node)
+            if not (key < least and blocks(rule, key, other, span)):
+                continue
+            if node < n_leaves:
+                depth = push_children(metric, tree.points, i, tree, node, stack, depth)
+                continue
+        first = node - n_leaves if len(tree.boxes) else 0
+        for leaf in range(first, first + 1 if len(tree.boxes) else len(tree.tiles)):
+            keys = leaf_keys(scene, leaf, i, spare)
+            hits = bits(keys < least) & real_lanes(tree, leaf)
+            if hits:
+                hits &= bits(blocks(rule, keys, leaf_keys(scene, leaf, j, spare), span))
+                store(spare, 0, keys)
+            while hits:
+                lane = lowest_bit(hits)
+                hits &= hits - 1
+                position = leaf * TILE + lane
+                if at(spare, lane) < least and position != i and position != j:
+                    found, least = position, at(spare, lane)
+    return found, least
