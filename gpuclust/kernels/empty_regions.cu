@@ -119,7 +119,7 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
         const Star star{{targets, m, n_leaves, least_ids, boxes, {weights, p, d}},
                         tiles, {exponent, unit, shrink}, i, lane};
         int n_blockers = length;
-        __syncwarp();  // the last point's blockers are read
+        // Every read of the last point's blockers fed a vote, so none is still to come.
         for (int b = lane; b < length; b += WARP) {
             blockers.positions[b] = near[i * length + b], blockers.keys[b] = near_keys[i * length + b];
         }
