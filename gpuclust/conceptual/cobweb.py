@@ -113,11 +113,14 @@ class Cobweb(ClusterMixin, Estimator):
             waves = Waves.of(rows.values, rng, mode == "batched")
             orchard = Orchard(tree.reading, [Grower(tree.concepts, limits)])
             orchard = grow(orchard, waves, mode == "batched", backend, self.verbose)
-            tree.renew(orchard.harvest(), tree.reading, tree.encoding)
+            tree.renew(orchard.harvest())
             self._finish(tree, rows, backend)
         self.mode_, self.n_routed_ = mode, orchard.n_routed
         if self.n_clusters is not None and self.n_clusters_ < self.n_clusters:
-            message = f"The tree has only {self.n_clusters_} leaves, so there are as many clusters."
+            message = (
+                f"The tree has only {self.n_clusters_} leaves, so there are as many clusters. "
+                "If the rows differ, lower acuity or cutoff, or raise max_depth."
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -136,7 +139,7 @@ class Cobweb(ClusterMixin, Estimator):
                     for wave in range(1, len(waves)):
                         grower.add(waves.rows(wave), tree.reading, advance)
             finally:  # after Ctrl-C too, the model must agree with its tree, which has grown
-                tree.renew(grower.concepts, tree.reading, tree.encoding)
+                tree.renew(grower.concepts)
                 if old is not None:
                     self._adopt(tree, rows)
             self._finish(tree, rows, backend)
@@ -203,16 +206,19 @@ class Cobweb(ClusterMixin, Estimator):
     def _prepared(self, old: ConceptTree | None, rows: Rows, backend: Backend) -> ConceptTree:
         """Return the old tree, or an empty one, made ready to read these rows."""
         assert rows.encoding is not None
+        extremes = np.array([rows.least, rows.greatest])
         if old is None:
             reading, width = codebook.blank(rows.encoding)
             c = sapling(len(reading.nominal), len(reading.numeric), width, float(self.acuity))
-            old = ConceptTree(c, reading, rows.encoding)
+            old = ConceptTree(c, reading, rows.encoding, extremes)
         book = codebook.Codebook(old.reading, old.concepts.counts.shape[1])
         most = min(2**31 - 1, math.isqrt(2**61 // max(len(old.reading.nominal), 1)))
         if old.size(0) + rows.shape[0] > most:
             raise ValueError(f"A tree of these columns counts at most {most:,} rows. Fit a sample.")
         reading, width = codebook.extended(book, rows, backend.name)
-        old.renew(widened(old.concepts, width), reading, rows.encoding)
+        old.renew(widened(old.concepts, width))
+        old.reading, old.encoding = reading, rows.encoding
+        old.extremes = np.sort([*old.extremes, *extremes], axis=0)[[0, -1]]
         return old
 
     def _cut(self, tree: ConceptTree) -> list[list[int]]:

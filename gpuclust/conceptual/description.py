@@ -6,6 +6,7 @@ its two probabilities are estimated from normal distributions.
 """
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -43,27 +44,22 @@ class Trait(NamedTuple):
 
 
 class Portrait(NamedTuple):
-    """A concept's rows, and all of its values."""
+    """A concept's rows, its values, and those of them that set it apart."""
 
     size: int
-    total: int
     traits: list[Trait]
-
-    def _telling(self) -> list[Trait]:
-        least = _LEAST_LIFT * self.size / (_LEAST_LIFT * self.size + self.total - self.size)
-        usual = [trait for trait in self.traits if trait.predictability >= _LEAST_SHARE]
-        return [trait for trait in usual if trait.predictiveness >= least]
+    telling: list[Trait]
 
     def predictable(self, count: int) -> list[Trait]:
-        return sorted(self._telling(), key=lambda t: (-t.predictability, -t.strength))[:count]
+        return sorted(self.telling, key=lambda t: (-t.predictability, -t.strength))[:count]
 
     def predictive(self, count: int) -> list[Trait]:
-        return sorted(self._telling(), key=lambda t: (-t.predictiveness, -t.strength))[:count]
+        return sorted(self.telling, key=lambda t: (-t.predictiveness, -t.strength))[:count]
 
     def strongest(self, count: int) -> list[Trait]:
         """Return the values with the highest product, one for a column."""
         best: dict[str, Trait] = {}
-        for trait in sorted(self._telling(), key=lambda t: -t.strength):
+        for trait in sorted(self.telling, key=lambda t: -t.strength):
             best.setdefault(trait.column, trait)
         return list(best.values())[:count]
 
@@ -78,45 +74,59 @@ def _word(value: Any) -> str:
     return text if len(text) <= _LONGEST_WORD else text[: _LONGEST_WORD - 1] + "…"
 
 
-def _range_text(mean: float, deviation: float) -> str:
-    """Round the ends to about a tenth of the range."""
+def _range_text(mean: float, deviation: float, least: float, greatest: float) -> str:
+    """Round the ends to about a tenth of the range, and keep them within the column's own."""
     if deviation <= 1e-12 * abs(mean):
         return f"{mean:.10g}"
     places = -math.floor(math.log10(deviation / 2))
-    ends = [round(mean + sign * _REACH * deviation, places) + 0.0 for sign in (-1, 1)]
-    return f"{ends[0]:.15g} to {ends[1]:.15g}"
+    low, high = (round(mean + sign * _REACH * deviation, places) + 0.0 for sign in (-1, 1))
+    digits = min(max(math.floor(math.log10(max(abs(low), abs(high)))) + places + 1, 6), 15)
+    return f"{max(low, least):.{digits}g} to {min(high, greatest):.{digits}g}"
 
 
-def _item_counts(tree: "ConceptTree", nodes: np.ndarray) -> np.ndarray:
-    _, items, counts = cells_of(tree.concepts, nodes).T
+def _item_counts(tree: "ConceptTree", concepts: list[int]) -> np.ndarray:
+    _, items, counts = cells_of(tree.concepts, tree.node(concepts)).T
     return np.bincount(items, counts, n_items(tree.reading))
 
 
-def _nominal_traits(tree: "ConceptTree", nodes: np.ndarray, size: int, least: float) -> list[Trait]:
-    counts, names = _item_counts(tree, nodes), tree.encoding.column_names
-    totals = tree.keep("totals", None, lambda: _item_counts(tree, np.array([0])))
+def _nominal_traits(
+    tree: "ConceptTree", concepts: list[int], size: int, scope: int, least: float
+) -> Iterator[tuple[Trait, float]]:
+    """Yield each value of a `least` share, and how many other rows of `scope` have it."""
+    counts, names = _item_counts(tree, concepts), tree.encoding.column_names
+    totals = tree.keep("totals", None, lambda: _item_counts(tree, [0]))
+    nearby = tree.keep("nearby", scope, lambda: _item_counts(tree, [scope]))
     places, codes = tree.keep("meanings", None, lambda: meanings(tree.reading))
-    traits = []
-    for item in sorted(
-        np.flatnonzero(counts >= max(least * size, 1)), key=lambda i: (places[i], codes[i])
-    ):
+    items = np.flatnonzero(counts >= max(least * size, 1))
+    for item in items[np.lexsort((codes[items], places[items]))]:
         j, count = tree.reading.nominal[places[item]], float(counts[item])
         value = tree.encoding.categories[j][codes[item]]
-        traits.append(Trait(names[j], value, count / size, count / float(totals[item])))
-    return traits
+        yield (
+            Trait(names[j], value, count / size, count / float(totals[item])),
+            nearby[item] - count,
+        )
 
 
-def _outsiders(tree: "ConceptTree", concepts: list[int]) -> np.ndarray:
-    """Return the nodes that hold all other rows: the siblings on the way up to the root."""
-    top = tree.around(concepts)
-    top, path = tree.top(top.levels[concepts[0]]), [top.parents[concepts[0]]]
-    while path[-1] > 0:
+def _outsiders(tree: "ConceptTree", concepts: list[int], scope: int) -> np.ndarray:
+    """Return the nodes that hold the other rows of `scope`: the siblings on the way up to it."""
+    top = tree.top(tree.around(concepts).levels[concepts[0]])
+    path = [top.parents[concepts[0]]]
+    while path[-1] > scope:
         path.append(top.parents[path[-1]])
     others = np.flatnonzero(np.isin(top.parents, path))
     return top.nodes[np.setdiff1d(others, [*path, *concepts])]
 
 
-def _numeric_traits(tree: "ConceptTree", concepts: list[int], size: int) -> list[Trait]:
+def _rows_between(tree: "ConceptTree", nodes: np.ndarray, ends: list[np.ndarray]) -> np.ndarray:
+    counts, means, deviations = map(np.nan_to_num, tree.normals(nodes))
+    below, above = (ndtr((end - means) / np.maximum(deviations, 1e-9)) for end in ends)
+    return (counts * (above - below)).sum(axis=0)
+
+
+def _numeric_traits(
+    tree: "ConceptTree", concepts: list[int], size: int, scope: int
+) -> Iterator[tuple[Trait, float]]:
+    """Yield each column's range, and about how many other rows of `scope` lie in it."""
     reading, names = tree.reading, tree.encoding.column_names
     counts, means, deviations = map(np.nan_to_num, tree.normals(tree.node(concepts)))
     present = counts.sum(axis=0)
@@ -124,33 +134,37 @@ def _numeric_traits(tree: "ConceptTree", concepts: list[int], size: int) -> list
     mean = (weights * means).sum(axis=0)
     deviation = np.sqrt((weights * (deviations**2 + (means - mean) ** 2)).sum(axis=0))
     inside = present * np.where(deviation > 0, 2 * ndtr(_REACH) - 1, 1)
-    counts, means, deviations = map(np.nan_to_num, tree.normals(_outsiders(tree, concepts)))
     # A single number stands for all that the acuity cannot tell from it.
     reach = np.maximum(_REACH * deviation, tree.concepts.acuity / 2)
-    below, above = (
-        ndtr((mean + way - means) / np.maximum(deviations, 1e-9)) for way in (-reach, reach)
+    outside, nearby = (
+        _rows_between(tree, _outsiders(tree, concepts, each), [mean - reach, mean + reach])
+        for each in (0, scope)
     )
-    outside = (counts * (above - below)).sum(axis=0)
     mean, deviation = reading.centres + mean * reading.units, deviation * reading.units
-    return [
-        Trait(
-            names[reading.numeric[i]],
-            _range_text(float(mean[i]), float(deviation[i])),
-            float(inside[i] / size),
-            float(inside[i] / (inside[i] + outside[i])),
-            float(mean[i]),
-            float(deviation[i]),
+    for i in np.flatnonzero(present):
+        j, normal = reading.numeric[i], (float(mean[i]), float(deviation[i]))
+        shares = float(inside[i] / size), float(inside[i] / (inside[i] + outside[i]))
+        yield (
+            Trait(names[j], _range_text(*normal, *tree.extremes[:, j]), *shares, *normal),
+            nearby[i],
         )
-        for i in np.flatnonzero(present)
+
+
+def portrait(
+    tree: "ConceptTree", concepts: list[int], scope: int = 0, least: float = _LEAST_SHARE
+) -> Portrait:
+    """Describe one concept, or siblings taken together, by the values of a `least` share.
+
+    A value is telling if it is commoner there than in the rest of `scope`, an ancestor.
+    """
+    size = int(tree.concepts.nodes[tree.node(concepts), SIZE].sum())
+    found = [
+        *_nominal_traits(tree, concepts, size, scope, least),
+        *_numeric_traits(tree, concepts, size, scope),
     ]
-
-
-def portrait(tree: "ConceptTree", concepts: list[int], least: float = _LEAST_SHARE) -> Portrait:
-    """Describe one concept, or siblings taken together, by the values of a `least` share."""
-    nodes = tree.node(concepts)
-    size = int(tree.concepts.nodes[nodes, SIZE].sum())
-    traits = _nominal_traits(tree, nodes, size, least) + _numeric_traits(tree, concepts, size)
-    return Portrait(size, tree.size(0), traits)
+    rest = max(tree.size(scope) - size, 1)
+    telling = [t for t, n in found if t.predictability >= max(_LEAST_SHARE, _LEAST_LIFT * n / rest)]
+    return Portrait(size, [trait for trait, _ in found], telling)
 
 
 def summary(tree: "ConceptTree", concepts: list[int], n_values: int) -> str:
@@ -164,7 +178,7 @@ def table(
     """Return columns with a line for each value that describes each group, strongest first."""
     lines = []
     for name, group in zip(names, groups, strict=True):
-        found = portrait(tree, group, 0 if n_values is None else _LEAST_SHARE)
+        found = portrait(tree, group, least=0 if n_values is None else _LEAST_SHARE)
         traits = found.traits
         if n_values is not None:
             count = check_count("n_values", n_values)

@@ -4,11 +4,13 @@ Rows come in waves that depend only on the table's shape and the seed. The first
 the whole table. The others are the remaining rows of one window of the table after another.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from gpuclust.backends import Array, Backend
 from gpuclust.backends.cpu.threads import spread
@@ -26,6 +28,7 @@ _MOST_SAMPLED = 2**15
 _BRANCH_SHARE = 1 / 64  # of the sample: a node with more is settled
 _CHUNK_CELLS = 2**18  # rows × columns inserted at once, in a fraction of a second
 _WORK_PER_CELL = 2000  # in multiply-adds
+_MOST_CHILDREN = 200
 _LEAST_WASTE = 2**22  # bytes
 
 
@@ -37,6 +40,17 @@ def _compacted(c: Concepts) -> Concepts:
     tables = c.nodes[alive.nodes, TABLE]
     needed = np.array([len(tables), np.count_nonzero(tables), c.heads[tables, ROOM].sum()])
     return build(outline_of(c, alive)) if 2 * n_bytes(c, needed) < n_bytes(c, c.used) else c
+
+
+def _warn_if_flat(c: Concepts) -> None:
+    if len(walk(c, depth=1).nodes) > _MOST_CHILDREN:
+        warnings.warn(
+            f"The root has over {_MOST_CHILDREN} children, since few rows resemble each other, and "
+            "each further row is compared with them all. Raise acuity (0.5 suits many noisy "
+            "columns), or leave out columns of identifiers.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
 
 
 class Grower:
@@ -138,6 +152,7 @@ class Orchard:
     ) -> None:
         if self.top is None:
             self.branches[0].add(rows, self.reading, advance)
+            _warn_if_flat(self.branches[0].concepts)
             return
         guide = Router(self.top, self.reading).guide(gaps=None)
         names = np.cumsum(is_leaf(self.top.parents), dtype=np.int32) - 1

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gpuclust.conceptual.description import percent, portrait
+from gpuclust.conceptual.description import Portrait, percent, portrait
 from gpuclust.data.parameters import check_count
 
 if TYPE_CHECKING:
@@ -28,6 +28,11 @@ class Shown(NamedTuple):
             return f"{len(self.concepts):,} smaller concepts: {rows}"
         cluster = "" if self.cluster is None else f" (cluster {self.cluster})"
         return f"concept {self.concepts[0]}{cluster}: {rows}" if self.level else f"all: {rows}"
+
+
+def contrast(tree: "ConceptTree", entry: Shown) -> Portrait:
+    """Describe a concept by what its siblings lack, not by what it has from its parent."""
+    return portrait(tree, entry.concepts, tree.top(entry.level).parents[entry.concepts[0]])
 
 
 def shown(
@@ -62,7 +67,7 @@ def shown(
 def _details(tree: "ConceptTree", entry: Shown, n_values: int) -> list[str]:
     if entry.level == 0 or len(entry.concepts) > 1:
         return []
-    found = portrait(tree, entry.concepts)
+    found = contrast(tree, entry)
     lists = {
         "predictable:": [
             f"{t.phrase} ({percent(t.predictability)})" for t in found.predictable(n_values)

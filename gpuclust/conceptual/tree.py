@@ -41,16 +41,25 @@ class ConceptTree:
     outline: Outline
     reading: Reading
     encoding: Encoding
+    extremes: np.ndarray  # (2, d): each column's least and greatest value
 
-    def __init__(self, outline: Outline | Concepts, reading: Reading, encoding: Encoding) -> None:
+    def __init__(
+        self,
+        outline: Outline | Concepts,
+        reading: Reading,
+        encoding: Encoding,
+        extremes: np.ndarray,
+    ) -> None:
         if isinstance(outline, Outline):
             _check_reading(reading, encoding)
             check_outline(outline, len(reading.nominal), len(reading.numeric), n_items(reading))
             outline = build(outline)
-        self.renew(outline, reading, encoding)
+        self.reading, self.encoding, self.extremes = reading, encoding, extremes
+        self.renew(outline)
 
-    def renew(self, concepts: Concepts, reading: Reading, encoding: Encoding) -> None:
-        self.concepts, self.reading, self.encoding = concepts, reading, encoding
+    def renew(self, concepts: Concepts) -> None:
+        """Take the tree as it has grown."""
+        self.concepts = concepts
         self._kept: dict[str, tuple[Any, Any]] = {}
 
     @property  # type: ignore[no-redef]
@@ -58,7 +67,7 @@ class ConceptTree:
         return outline_of(self.concepts, self.top())
 
     def __reduce__(self) -> tuple:
-        return ConceptTree, (self.outline, self.reading, self.encoding)
+        return ConceptTree, (self.outline, self.reading, self.encoding, self.extremes)
 
     def __len__(self) -> int:
         return len(self.parents)

@@ -126,6 +126,15 @@ def test_a_numeric_range_has_about_the_stated_probabilities():
         assert line.predictiveness == pytest.approx(member[inside].mean(), abs=0.03)
 
 
+def test_ranges_stay_within_the_data_and_children_do_not_repeat_their_parent():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"pay": np.append(rng.lognormal(size=200) + 1, 1), "home": "town"})
+    assert gc.Cobweb(1).fit(frame).describe(None)["value"][1].startswith("1 to ")
+    model = gc.Cobweb(shuffle=False).fit(FOUR)
+    assert "form = triangle" not in model.to_text(2).split("concept 4")[1].split("concept 1")[0]
+    assert "triangle" in model.tree_.describe([4])["value"]
+
+
 def test_a_tree_5000_levels_deep(backend, tmp_path):
     """Rows that the acuity cannot tell apart all join the oldest child, and split its leaf."""
     X = np.append(1e6, np.arange(5002.0))[:, None]
@@ -152,6 +161,11 @@ def test_rows_that_do_not_differ_are_one_concept(X, mode):
     assert len(model.summaries()) == 1
     assert np.shape(model.impute(X)) == np.shape(X)
     assert concept_tree(model).axes
+
+
+def test_a_flat_tree_warns():
+    with pytest.warns(ConvergenceWarning, match="identifiers"):
+        assert gc.Cobweb(nominal="all").fit(np.arange(300)[:, None]).n_clusters_ == 300
 
 
 def test_fewer_leaves_than_clusters_warn():
@@ -219,4 +233,6 @@ def test_a_damaged_tree_is_refused(field):
     values = getattr(tree.outline, field)
     damaged = values[1:] if field in ("means", "is_plain") else values + 1000
     with pytest.raises(ValueError, match="damaged"):
-        ConceptTree(tree.outline._replace(**{field: damaged}), tree.reading, tree.encoding)
+        ConceptTree(
+            tree.outline._replace(**{field: damaged}), tree.reading, tree.encoding, tree.extremes
+        )
