@@ -33,8 +33,9 @@ def concept_columns(estimator: Any) -> dict[str, list]:
 
 
 def concept_text(estimator: Any) -> str:
-    """Return plain text for the terminal."""
-    return f"{estimator.to_text(levels=1, n_values=2)}\n\n{_KEY}"
+    """Return plain text for the terminal: the tree, as far down as the clusters."""
+    levels = min(estimator.tree_.levels[max(map(max, estimator.cluster_concepts_))], _LEVELS)
+    return f"{estimator.to_text(levels, n_values=2)}\n\n{_KEY}"
 
 
 def _table(estimator: Any) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 from gpuclust.conceptual import Cobweb
 from gpuclust.conceptual.description import percent
 from gpuclust.conceptual.text import Shown, contrast, shown
-from gpuclust.plot.style import LITERAL, OTHER, PALETTE, axes_for, figure_of, short_name
+from gpuclust.plot.style import LITERAL, OTHER, PALETTE, figure_of, short_name
 
 _FONT = 8  # points
-_LINE, _LETTER, _PAD = 1.35 * _FONT / 72, 0.58 * _FONT / 72, 0.04  # inches
+_LINE, _LETTER, _PAD = 1.35 * _FONT / 72, 0.55 * _FONT / 72, 0.04  # inches
 _MOST_CHILDREN = 12
 _ROOT_WIDTH = 0.12  # of a level's
 _CAPTION = "Height: rows. In brackets: P(value | concept), P(concept | value)."
@@ -24,7 +24,11 @@ def _lines(model: Cobweb, entry: Shown, count: int, letters: int) -> list[str]:
     lines = []
     for trait in contrast(model.tree_, entry).strongest(count):
         odds = f" ({percent(trait.predictability)}, {percent(trait.predictiveness)})"
-        lines.append(short_name(trait.phrase, max(letters - len(odds), 8)) + odds)
+        excess = max(len(trait.phrase + odds) - letters, 0)  # the column's name gives way first
+        column = short_name(trait.column, max(len(trait.column) - excess, 12))
+        lines.append(
+            short_name(trait._replace(column=column).phrase, max(letters - len(odds), 8)) + odds
+        )
     return lines
 
 
@@ -48,7 +52,8 @@ def concept_tree(
     check_is_fitted(model)
     entries = shown(model.tree_, levels, _MOST_CHILDREN, model.cluster_concepts_)
     n_levels, total = max(max(entry.level for entry in entries), 1), entries[0].size
-    ax = axes_for(ax, 1 + 3.3 * n_levels + 2 * (n_levels == 1), 8.5)
+    if ax is None:  # placed by hand, since the text is fitted to the axes before they are drawn
+        ax = Figure((0.5 + 3.6 * max(n_levels, 2), 8.5)).add_axes((0.005, 0.035, 0.99, 0.96))
     ax.set(xlim=(-_ROOT_WIDTH, n_levels), ylim=(total, 0), xticks=[], yticks=[], frame_on=False)
     ax.set_xlabel(_CAPTION, fontsize=_FONT)
     width, height = ax.get_position().size * figure_of(ax).get_size_inches()
