@@ -33,8 +33,8 @@ def concept_columns(estimator: Any) -> dict[str, list]:
 
 
 def concept_text(estimator: Any) -> str:
-    """Return plain text for the terminal: the tree, as far down as the clusters."""
-    levels = min(estimator.tree_.levels[max(map(max, estimator.cluster_concepts_))], _LEVELS)
+    """Return plain text for the terminal: one level of the tree, or two if a cluster is deeper."""
+    levels = min(estimator.tree_.levels[max(map(max, estimator.cluster_concepts_))], 2)
     return f"{estimator.to_text(levels, n_values=2)}\n\n{_KEY}"
 
 

@@ -7,11 +7,11 @@ from tests.samples import mixed_frame
 
 
 def test_fit_cobweb_describes_a_table_as_it_is(run, tmp_path):
-    frame = mixed_frame(200)[0].replace({"tree": {"oak": "=1+1", "ash": "[red]ash"}})
+    frame = mixed_frame(200)[0].replace({"tree": {"oak": "=1+1", "elm": "[red]elm"}})
     frame.to_csv("plants.csv", index=False)
     out = run("fit cobweb plants.csv -k 3 --out run").out
     model, folder = gc.load("run/model.npz"), tmp_path / "run"
-    assert "tree = [red]ash" in out
+    assert "tree = [red]elm" in out
     assert [row["description"] for row in read_csv("run/clusters.csv")] == model.summaries()
     lines = read_csv("run/concepts.csv")
     assert "'=1+1" in {line["value"] for line in lines}
