@@ -140,6 +140,14 @@ def test_column_range(backend, dtype, d):
     assert np.isnan(chosen.column_range(chosen.put(X))).any(axis=0).nonzero() == ([d - 1],)
 
 
+def test_column_range_of_a_view_copies_little_at_a_time(machine, monkeypatch):
+    monkeypatch.setattr("gpuclust.backends.cuda.base.SPARE_BYTES", 300)
+    X = hard_rows("normal", 700, 6)
+    view = machine.cupy.asarray(X)[:, ::2]
+    assert_array_equal(select("cuda").column_range(view), [X.min(0)[::2], X.max(0)[::2]])
+    assert machine.peak_bytes < 1.1 * X.nbytes
+
+
 _VALUES = st.floats(-1e100, 1e100) | st.floats(-2, 2, width=16) | st.floats(1e6, 1e6 + 1e-3)
 
 

@@ -46,5 +46,4 @@ def test_an_iteration_of_kmeans_does_not_grow_with_the_rows(machine):
         return dict(zip(COUNTERS, (long - short).tolist(), strict=True))
 
     few, many = map(two_more_iterations, SIZES)
-    print(few)
     assert few == many

@@ -32,6 +32,7 @@ CONSTANTS = {
 }
 _LAUNCH_WORK = 4 * 10**12  # multiply-adds; a kernel cannot be interrupted, so long ones are cut
 _LAUNCH_ROWS = 2**30  # so that a launch can number its rows in 32 bits
+_LEAST_RANGE_ROWS = 64  # for each thread of kernels/column_range.cu
 SPARE_BYTES = 2**24  # for copies of sums: few enough to stay in the L2 cache
 
 
@@ -46,6 +47,11 @@ def grid(items: int, per_block: int = THREADS) -> int:
     return -(-items // per_block)
 
 
+def is_aligned(*matrices: Array) -> bool:
+    """Return whether kernels/fours.cuh may read these rows 16 bytes at a time."""
+    return all(each.shape[1] % 4 == each.data.ptr % 16 == 0 for each in matrices)
+
+
 def run_kernel(
     name: str, blocks: int, metric: Metric, screened: bool = False, **arguments: Any
 ) -> None:
@@ -57,6 +63,8 @@ def run_kernel(
         "ROW": c_type(rows.dtype),
         "TARGET": c_type(arguments.get("targets", rows).dtype),
     }
+    if "targets" in arguments:
+        defines["ALIGNED"] = str(int(is_aligned(rows, arguments["targets"])))
     measure = {"weights": metric.weights, "p": metric.p, "d": rows.shape[1]}
     launch(name, blocks, THREADS, defines, **measure, **arguments)
 
@@ -114,7 +122,17 @@ class CudaBase:
         return out
 
     def column_range(self, rows: Array) -> np.ndarray:
-        return self.xp.stack([rows.min(axis=0), rows.max(axis=0)]).get().astype(np.float64)
+        """CuPy's own reduction would flush denormals, and give few columns only a few blocks."""
+        n, d = rows.shape
+        if not rows.flags.c_contiguous and n > (step := grid(SPARE_BYTES, d)):
+            parts = np.array([self.column_range(rows[i : i + step]) for i in range(0, n, step)])
+            return np.stack([parts[:, 0].min(axis=0), parts[:, 1].max(axis=0)])
+        lines = min(grid(4 * THREADS * self._multiprocessors, d), grid(n, _LEAST_RANGE_ROWS))
+        least, greatest = self.xp.empty((2, lines, d), np.float64)
+        arguments = {"values": self.put(rows), "size": n * d, "least": least, "greatest": greatest}
+        defines = {"ROW": c_type(rows.dtype)}
+        launch("column_range", grid(lines * d), THREADS, defines, stride=lines * d, **arguments)
+        return self.xp.stack([least.min(axis=0), greatest.max(axis=0)]).get()
 
     def _appended(self, run: Callable[..., None], guess: int, **outputs: tuple) -> list[Array]:
         """Run a kernel that appends to `outputs` (dtype, *width), again if it lacked the room."""

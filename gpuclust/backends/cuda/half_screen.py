@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuclust.backends.cuda.base import CONSTANTS, THREADS, CudaBase, Picks, grid
+from gpuclust.backends.cuda.base import CONSTANTS, THREADS, CudaBase, Picks, grid, is_aligned
 from gpuclust.backends.metric import SQUARES, Array, Metric, Screen, fit_screen
 from gpuclust.backends.protocol import TILE, scattering_stride
 from gpuclust.kernels.launch import c_type, launch
@@ -102,7 +102,7 @@ class HalfScreen:
             "STEP": str(metric.step),
             "ROW": c_type(rows.dtype),
             "TARGET": c_type(targets.dtype),
-            "ALIGNED": str(int(d % 4 == rows.data.ptr % 16 == targets.data.ptr % 16 == 0)),
+            "ALIGNED": str(int(is_aligned(rows, targets))),
             "WIDE": str(int(shape.is_wide)),
             "CHUNKS": str(shape.chunks),
             "TILE_TARGETS": str(shape.tile_targets),
@@ -118,7 +118,14 @@ class HalfScreen:
             "peak": xp.zeros(2, np.uint32),
         }
         points = {"targets": targets, "m": m, "order": self._order, "extents": self._extents}
-        self._launch("halve_targets", grid(places * _QUAD), self._frame, self._halved, points, {"n_places": places})
+        self._launch(
+            "halve_targets",
+            grid(places * _QUAD),
+            self._frame,
+            self._halved,
+            points,
+            {"n_places": places},
+        )
 
     def rank(
         self, rows: Array, picks: Picks, winners: Array, margins: Array, counters: Array

@@ -1,4 +1,6 @@
 CUTS = [
+    ("column_range", "if (first >= stride) return;", ""),
+    ("means", "if (i >= k * d) return;", ""),
     ("group_distances", " && i < n", ""),
     ("group_distances", "threadIdx.x < TILE_ROWS && i", "i"),
     ("group_distances", "min(first + from + ROUND, m)", "first + from + ROUND"),
