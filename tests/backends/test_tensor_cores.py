@@ -21,8 +21,10 @@ def _on_tensor_cores(monkeypatch):
 
 
 @pytest.fixture
-def left_open(monkeypatch):
+def left_open(cupy, monkeypatch):
     """Counts of the rows that assignment found [unsure, spilled]."""
+    if int(cupy.cuda.Device().compute_capability) < 80:
+        pytest.skip("this card's tensor cores are not used")
     rank, totals = half_screen.HalfScreen.rank, np.zeros(2, np.uint64)
 
     def counting(self, *arguments):

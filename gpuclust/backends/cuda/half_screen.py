@@ -160,7 +160,7 @@ class HalfScreen:
         return spilled
 
     def search(self, query: Query) -> Array:
-        """Write the rows' nearest targets, and return the numbers of the spilled, which lack them."""
+        """Write the rows' nearest targets, and return the numbers of the rows that spilled."""
         xp, (n, count) = self._xp, query.keys.shape
         query.keys.fill(np.inf)
         query.indices.fill(len(self._targets))
