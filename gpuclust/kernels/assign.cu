@@ -68,7 +68,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) assign(
     if (tile.first_row() >= picked.size) return;
     Best best[OWN_ROWS];
 #pragma unroll
-    for (int a = 0; a < OWN_ROWS; ++a) best[a] = {float_infinity(), float_infinity(), tile.target(0)};
+    for (int a = 0; a < OWN_ROWS; ++a) {
+        best[a] = {float_infinity(), float_infinity(), tile.target(0)};
+    }
     for (i64 first = 0; first < m; first += TILE_TARGETS) {
         Value scores[OWN_ROWS][OWN_TARGETS];
         tile.compute(first, scores);
@@ -83,11 +85,13 @@ extern "C" __global__ void __launch_bounds__(THREADS) assign(
     Verdict mine{};
 #pragma unroll
     for (int a = 0; a < OWN_ROWS; ++a) {
-        const Verdict verdict = settle(tile, a, min(tile.first_row() + tile.row(a), tile.n - 1), best[a]);
+        const i64 i = min(tile.first_row() + tile.row(a), tile.n - 1);
+        const Verdict verdict = settle(tile, a, i, best[a]);
         if (a == answered) mine = verdict;
     }
     const i64 slot = tile.first_row() + tile.row(answered);
     if (answered >= OWN_ROWS || slot >= picked.size) return;
     const int i = picked[slot];
-    winners[i] = mine.winner, margins[i] = margin(mine.upper, mine.lower, unscale, triangle);
+    winners[i] = mine.winner;
+    margins[i] = margin(widened(mine.upper), widened(mine.lower), unscale, triangle);
 }

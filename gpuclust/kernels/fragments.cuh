@@ -39,8 +39,9 @@ DEVICE Extent halve_own_rows(
         Fragments x;
 #pragma unroll
         for (int a = 0; a < OWN_ROWS; a += 2) {
-            const uint4 top = frame.halved(rows + (i64)numbers[a] * frame.d, chunk, extents[a]);
-            const uint4 low = frame.halved(rows + (i64)numbers[a + 1] * frame.d, chunk, extents[a + 1]);
+            const i64 d = frame.d;
+            const uint4 top = frame.halved(rows + numbers[a] * d, chunk, extents[a]);
+            const uint4 low = frame.halved(rows + numbers[a + 1] * d, chunk, extents[a + 1]);
             x[a] = {top.x, low.x, top.y, low.y}, x[a + 1] = {top.z, low.z, top.w, low.w};
         }
         take(chunk, x);

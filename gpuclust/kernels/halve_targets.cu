@@ -13,7 +13,8 @@ extern "C" __global__ void halve_targets(
     Extent extent{};
     for (int chunk = 0; chunk < n_chunks; ++chunk) {
         const uint4 h = Frame{origin, gain, d}.halved(point, chunk, extent);
-        const i64 line = (place / TILE_TARGETS * n_chunks + chunk) * TILE_TARGETS + place % TILE_TARGETS;
+        const i64 line =
+            (place / TILE_TARGETS * n_chunks + chunk) * TILE_TARGETS + place % TILE_TARGETS;
         constexpr unsigned SIGNS = 0x80008000u;
         ((uint4*)halves)[line * QUAD + threadIdx.x % QUAD] = {
             h.x ^ SIGNS, h.y ^ SIGNS, h.z ^ SIGNS, h.w ^ SIGNS};

@@ -91,8 +91,8 @@ struct Bounds {
     DEVICE float limit(double key) const {
         if (STEP == PRODUCTS) return __double2float_ru(key + product_error());
         const double near = sqrt((key + floor) * (1.0 + 2.0 * KEY_SLACK)) + error(row);
-        const double apart = fmin(
-            near + error(peak), (near + RELATIVE * length(row) + FLUSHED) * (1.0 / (1.0 - RELATIVE)));
+        const double stretched = near + RELATIVE * length(row) + FLUSHED;
+        const double apart = fmin(near + error(peak), stretched * (1.0 / (1.0 - RELATIVE)));
         return __double2float_ru(0.5 * (apart * apart - row.norm * (1.0 - epsilon)));
     }
 };

@@ -14,7 +14,8 @@ DEVICE Pair joined(const i64* limbs, int line, int bits) {
 }
 
 DEVICE Pair split(double x) {
-    const double spread = __dmul_rn(x, 0x1p27 + 1.0), high = __dsub_rn(spread, __dsub_rn(spread, x));
+    const double spread = __dmul_rn(x, 0x1p27 + 1.0);
+    const double high = __dsub_rn(spread, __dsub_rn(spread, x));
     return {high, __dsub_rn(x, high)};
 }
 

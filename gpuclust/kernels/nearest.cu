@@ -11,14 +11,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
     const float* __restrict__ doubled, const float* __restrict__ norms,
     const float* __restrict__ starts, double scale,
     i64 first_self, const int* __restrict__ row_groups, const int* __restrict__ target_groups,
-    const int* __restrict__ picks, unsigned slices, i64 span,  // tiles of targets in a slice
+    const int* __restrict__ picks,  // if the rows were gathered: their numbers, for `first_self`
+    unsigned slices, i64 span,  // tiles of targets in a slice
     i64 stride,  // from one visited tile of targets to the next
     int count, double* keys, i64* indices) {
     __shared__ Staging staging;
     __shared__ float limits[TILE_ROWS];
     __shared__ u64 flags[TILE_ROWS];
     Tile tile{staging, rows, n, targets, m, {weights, p, d},
-              {origin, gain, epsilon, floor, doubled, norms, starts}, picks, slices};
+              {origin, gain, epsilon, floor, doubled, norms, starts}, nullptr, slices};
     const i64 i = tile.first_row() + threadIdx.x, slice = blockIdx.x % slices;
     const bool has_row = threadIdx.x < TILE_ROWS && i < n;
     Heap heap{keys + (slice * n + i) * count, indices + (slice * n + i) * count};
@@ -37,7 +38,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
                 hits |= (unsigned)!((float)scores[a][b] > limits[tile.row(a)]) << b;
             }
             for (int b = 0; hits && row_groups && b < OWN_TARGETS; ++b) {
-                const int own = row_groups[tile.source(min(tile.first_row() + tile.row(a), n - 1))];
+                const int own = row_groups[min(tile.first_row() + tile.row(a), n - 1)];
                 if (own == target_groups[min(first + tile.target(b), m - 1)]) hits &= ~(1u << b);
             }
             if (hits) atomicOr(&flags[tile.row(a)], (u64)hits << tile.target(0));
@@ -46,7 +47,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) nearest(
         if (!has_row || !flags[threadIdx.x]) continue;
         for (u64 hits = flags[threadIdx.x]; hits; hits &= hits - 1) {
             const i64 t = first + __ffsll(hits) - 1;
-            if (t >= m || t == first_self + tile.source(i)) continue;
+            if (t >= m || t == first_self + (picks ? picks[i] : i)) continue;
             const double key = tile.key(i, t);
             if (behind(heap.keys[0], heap.indices[0], key, t)) heap.replace_top(count, key, t);
         }

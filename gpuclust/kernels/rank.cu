@@ -5,12 +5,14 @@
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE + (CHUNKS == 1)) rank(
     const ROW* __restrict__ rows, i64 n, int d, const int* __restrict__ picks, const u64* n_picks,
-    const double* __restrict__ origin, const double* __restrict__ gain, double epsilon, double floor,
-    int n_chunks, const unsigned* __restrict__ row_halves, const float* __restrict__ row_extents,
+    const double* __restrict__ origin, const double* __restrict__ gain, double epsilon,
+    double floor, int n_chunks,
+    const unsigned* __restrict__ row_halves, const float* __restrict__ row_extents,
     const unsigned* __restrict__ halves, const float* __restrict__ starts,
     const float* __restrict__ extents, const unsigned* __restrict__ peak, int n_tiles,
     double unscale, int* __restrict__ winners, double* __restrict__ margins,
-    int* __restrict__ unsure, u64* n_unsure, double* __restrict__ ceilings, int* __restrict__ sizes) {
+    int* __restrict__ unsure, u64* n_unsure, double* __restrict__ ceilings,
+    int* __restrict__ sizes) {
     __shared__ Stage stages[2];
     const Picks picked(picks, n_picks, n);
     const int first = blockIdx.x * TILE_ROWS;

@@ -23,9 +23,11 @@ extern "C" __global__ void recheck_neighbours(
     for (int first = 0; first < size; first += WARP) {
         const i64 t = first + lane < size ? order[candidates.at(i, first + lane)] : NONE;
         const bool wanted = t != NONE && t != first_self + i;
-        const double key = wanted ? gathered_key({weights, p, d}, rows + i * d, targets + t * d) : 0.0;
+        double key = 0.0;
+        if (wanted) key = gathered_key({weights, p, d}, rows + i * d, targets + t * d);
         const double top = __shfl_sync(ALL_LANES, lane ? 0.0 : heap.keys[0], 0);
-        for (unsigned todo = __ballot_sync(ALL_LANES, wanted && key <= top); todo; todo &= todo - 1) {
+        const unsigned nearer = __ballot_sync(ALL_LANES, wanted && key <= top);
+        for (unsigned todo = nearer; todo; todo &= todo - 1) {
             const double its_key = __shfl_sync(ALL_LANES, key, __ffs(todo) - 1);
             const i64 index = __shfl_sync(ALL_LANES, t, __ffs(todo) - 1);
             if (lane == 0 && behind(heap.keys[0], heap.indices[0], its_key, index)) {

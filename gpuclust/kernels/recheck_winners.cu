@@ -6,7 +6,8 @@
 extern "C" __global__ void recheck_winners(
     const ROW* __restrict__ rows, const TARGET* __restrict__ targets,
     const double* __restrict__ weights, double p, int d,
-    const int* __restrict__ picks, const u64* n_picks, int* entries, int* sizes, i64 capacity, int most,
+    const int* __restrict__ picks, const u64* n_picks,
+    int* entries, int* sizes, i64 capacity, int most,
     int* __restrict__ winners, int* __restrict__ spilled, u64* n_spilled) {
     const Picks picked(picks, n_picks, 0);
     const Candidates candidates(entries, sizes, capacity, most, picked.size);

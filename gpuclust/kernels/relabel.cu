@@ -8,7 +8,8 @@ DEVICE void move_limbs(
     for (int j = threadIdx.x % WARP; j <= d; j += WARP) {
         const double scaled = __dmul_rn(j < d ? widened(row[j]) : 1.0, scales[j]);
         const double product = __dmul_rn(scaled, weight), whole = rint(product);
-        const double rest = __dadd_rn(__dsub_rn(product, whole), __fma_rn(scaled, weight, -product));
+        const double rounding = __fma_rn(scaled, weight, -product);
+        const double rest = __dadd_rn(__dsub_rn(product, whole), rounding);
         const i64 high = __double2ll_rn(whole), low = __double2ll_rn(__dmul_rn(rest, radix));
         add_to(to + j, high), add_to(to + d + 1 + j, low);
         if (from) add_to(from + j, -high), add_to(from + d + 1 + j, -low);
@@ -26,7 +27,7 @@ extern "C" __global__ void relabel(
     const i64 line = 2 * ((i64)d + 1);
     i64* copy = sums + blockIdx.x % copies * k * line;
     int count = 0;
-    for (i64 slot = global_thread(); slot - lane < picked.size; slot += (i64)gridDim.x * blockDim.x) {
+    for (i64 slot = global_thread(); slot - lane < picked.size; slot += gridDim.x * blockDim.x) {
         const int i = picked[slot], winner = slot < picked.size ? winners[i] : NONE;
         const int previous = slot < picked.size ? labels[i] : NONE;
         const bool moves = winner != NONE && winner != previous;

@@ -1,7 +1,49 @@
-// The filter reduction on tensor cores: lists, for each row from halve_rows.cu, the places of the targets
-// whose scaled key may be at or under the row's ceiling. A ceiling of -infinity asks for none.
+// The filter reduction on tensor cores: lists, for each row from halve_rows.cu, the places of the
+// targets whose scaled key may be at or under its ceiling. A ceiling of -infinity asks for none.
 // Where rows are too few to fill the grid, several blocks share them and divide the targets.
 #include "sweep.cuh"
+
+struct Lister {
+    Candidates candidates;
+    int first, m;
+    const int* row_groups;
+    const int* target_groups;
+
+    // Returns whether the row still has room.
+    DEVICE bool add(int slot, int place, unsigned hits) const {
+        for (; hits; hits &= hits - 1) {
+            const int t = place + Scores::offset(__ffs(hits) - 1);
+            if (t >= m || (row_groups && row_groups[slot] == target_groups[t])) continue;
+            const int entry = atomicAdd(candidates.sizes + slot, 1);
+            if (entry >= candidates.room) return false;
+            candidates.at(slot, entry) = t;
+        }
+        return true;
+    }
+
+    // A row that runs out of room is left to the plain path, and its limit is closed.
+    DEVICE void take(int place, const Scores& scores, float (&limits)[OWN_ROWS]) const {
+        bool all_out = true;
+#pragma unroll
+        for (int pair = 0; pair < OWN_ROWS * OWN_TARGETS; ++pair) {
+            all_out &= scores.of(pair % OWN_ROWS, pair / OWN_ROWS) > limits[pair % OWN_ROWS];
+        }
+        if (all_out) return;
+        unsigned hits[OWN_ROWS] = {};
+#pragma unroll
+        for (int pair = 0; pair < OWN_ROWS * OWN_TARGETS; ++pair) {
+            const int a = pair % OWN_ROWS, b = pair / OWN_ROWS;
+            hits[a] |= (unsigned)!(scores.of(a, b) > limits[a]) << b;
+        }
+#pragma unroll 1  // or each row's addresses would be kept in registers all along
+        for (int a = 0; a < OWN_ROWS; ++a) {
+            const unsigned own = a < 2 ? (a ? hits[1] : hits[0]) : a == 2 ? hits[2] : hits[3];
+            if (add(first + own_row(a), place, own)) continue;
+#pragma unroll
+            for (int e = 0; e < OWN_ROWS; ++e) limits[e] = e == a ? -float_infinity() : limits[e];
+        }
+    }
+};
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE) sift(
     i64 n, const u64* n_picks, double epsilon, double floor,
@@ -34,34 +76,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE) sift(
 #pragma unroll
         for (int a = 0; a < OWN_ROWS; ++a) limits[a] = __shfl_sync(ALL_LANES, limit, a, QUAD);
 
+        const Lister lister{candidates, first, m, row_groups, target_groups};
         sweep.run(from, stop, [&](int place, const Scores& scores) {
-            bool all_out = true;
-#pragma unroll
-            for (int pair = 0; pair < OWN_ROWS * OWN_TARGETS; ++pair) {
-                all_out &= scores.of(pair % OWN_ROWS, pair / OWN_ROWS) > limits[pair % OWN_ROWS];
-            }
-            if (all_out) return;
-            unsigned hits[OWN_ROWS] = {};
-#pragma unroll
-            for (int pair = 0; pair < OWN_ROWS * OWN_TARGETS; ++pair) {
-                const int a = pair % OWN_ROWS, b = pair / OWN_ROWS;
-                hits[a] |= (unsigned)!(scores.of(a, b) > limits[a]) << b;
-            }
-#pragma unroll 1  // or each row's addresses would be kept in registers all along
-            for (int a = 0; a < OWN_ROWS; ++a) {
-                const int own = first + own_row(a);
-                unsigned todo = a < 2 ? (a ? hits[1] : hits[0]) : a == 2 ? hits[2] : hits[3];
-                for (; todo; todo &= todo - 1) {
-                    const int t = place + Scores::offset(__ffs(todo) - 1);
-                    if (t >= m || (row_groups && row_groups[own] == target_groups[t])) continue;
-                    const int entry = atomicAdd(candidates.sizes + own, 1);
-                    if (entry < candidates.room) candidates.at(own, entry) = t;
-#pragma unroll
-                    for (int full = 0; full < OWN_ROWS; ++full) {  // the plain path will take it
-                        limits[full] = full == a && entry >= candidates.room ? -float_infinity() : limits[full];
-                    }
-                }
-            }
+            lister.take(place, scores, limits);
         });
     }
 }

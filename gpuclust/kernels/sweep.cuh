@@ -88,7 +88,9 @@ struct Sweep {
         for (int j = 0; j < RUN / 8; ++j) {
             const float2 pair = pairs[j * QUAD];
 #pragma unroll
-            for (int e = 0; e < 8; ++e) scores.fragments[e / 4][j][e % 4] += e % 2 ? pair.y : pair.x;
+            for (int e = 0; e < 8; ++e) {
+                scores.fragments[e / 4][j][e % 4] += e % 2 ? pair.y : pair.x;
+            }
         }
     }
 

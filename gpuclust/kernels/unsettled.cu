@@ -24,7 +24,9 @@ extern "C" __global__ void unsettled(
     i64 slot = reserve(n_picks, count);
 #pragma unroll
     for (int round = 0; round < ROUNDS; ++round) {
-        if (votes[round] >> threadIdx.x % WARP & 1) picks[slot + lanes_before(votes[round])] = first + round * WARP;
+        if (votes[round] >> threadIdx.x % WARP & 1) {
+            picks[slot + lanes_before(votes[round])] = first + round * WARP;
+        }
         slot += __popc(votes[round]);
     }
 }

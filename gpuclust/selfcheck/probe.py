@@ -25,7 +25,7 @@ class Probe(NamedTuple):
 
 def awkward_rows(n: int, d: int, dtype: type = np.float64) -> np.ndarray:
     """Return rows far from the origin, of which the last is exactly as near to the first two."""
-    rows = (np.random.default_rng(0).normal(size=(n, d)) + 100).astype(dtype)
+    rows: np.ndarray = (np.random.default_rng(0).normal(size=(n, d)) + 100).astype(dtype)
     rows[1], rows[-1] = rows[0], rows[0] + 1e-3
     return rows
 

@@ -219,3 +219,11 @@ def test_the_plain_path_stands_in(machine, cause):
         for trial in (trials.assign, five_nearest):
             trials.verify(trial, case)
     assert machine.launches_by_kernel.keys() & {"rank", "sift"} == set()
+
+
+@pytest.mark.usefixtures("cupy")
+def test_spilled_rows_still_leave_out_themselves_and_their_groups():
+    X = np.vstack([hard_rows("normal", 40, 4, F32), np.ones((700, 4), F32)])
+    assert_array_equal(nearest(X, None, 2, backend="cuda")[1], nearest(X, None, 2)[1])
+    trees = [proximity_graph(X, "mst", backend=name) for name in ("cuda", "numpy")]
+    assert_array_equal(*(tree.edges for tree in trees))

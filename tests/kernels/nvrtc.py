@@ -1,5 +1,6 @@
 """Compiles a kernel with the real NVRTC, which needs neither a driver nor a card."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Compiled(NamedTuple):
     shared_bytes: int
 
 
+@functools.cache
 def compile_kernel(source, arch):
     """Compile as CuPy would for `arch`, or skip the test where CuPy is not installed."""
     nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc")

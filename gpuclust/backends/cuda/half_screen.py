@@ -118,14 +118,8 @@ class HalfScreen:
             "peak": xp.zeros(2, np.uint32),
         }
         points = {"targets": targets, "m": m, "order": self._order, "extents": self._extents}
-        self._launch(
-            "halve_targets",
-            grid(places * _QUAD),
-            self._frame,
-            self._halved,
-            points,
-            {"n_places": places},
-        )
+        points["n_places"] = places
+        self._launch("halve_targets", grid(places * _QUAD), self._frame, self._halved, points)
 
     def rank(
         self, rows: Array, picks: Picks, winners: Array, margins: Array, counters: Array
@@ -207,9 +201,8 @@ class HalfScreen:
         blocks = min(self._blocks, grid(sweep["n"], TILE_ROWS) * (stop - start))
         tiles = {"m": len(self._targets), "first_tile": start, "n_tiles": stop - start}
         wanted = {"ceilings": ceilings, "row_groups": row_groups, "target_groups": target_groups}
-        self._launch(
-            "sift", blocks, self._halved, sweep, tiles, wanted, {"floor": self._screen.floor}
-        )
+        wanted["floor"] = self._screen.floor
+        self._launch("sift", blocks, self._halved, sweep, tiles, wanted)
 
     def _recheck(self, rows: Array, lists: dict[str, Any], spilled: Picks) -> dict[str, Any]:
         measure = {"weights": self._metric.weights, "p": 0.0, "d": rows.shape[1]}

@@ -34,8 +34,8 @@ class CudaNearest(CudaScreening):
 
         def query(part: slice) -> Query:
             first = len(targets) if first_self is None else first_self + part.start
-            groups = (apart.rows[part], apart.targets) if apart else (None, None)
-            return Query(rows[part], first, *groups, keys[part], indices[part])
+            own, theirs = (apart.rows[part], apart.targets) if apart else (None, None)
+            return Query(rows[part], first, own, theirs, keys[part], indices[part])
 
         if size := self._rows_for_tensor_cores(rows, targets, metric, count):
             halves = HalfScreen(self, rows, targets, metric, scattered=True)
@@ -73,7 +73,10 @@ class CudaNearest(CudaScreening):
     ) -> None:
         """Run the plain tile loop. Rows too few to fill the card search slices of the targets."""
         xp, m, count = self.xp, len(targets), query.keys.shape[1]
-        n = len(query.rows if picks is None else picks)
+        if picks is not None:
+            groups = None if query.row_groups is None else query.row_groups[picks]
+            query = query._replace(rows=query.rows[picks], row_groups=groups)
+        n = len(query.rows)
         wanted = 2 * self._multiprocessors // grid(n, TILE_ROWS)
         slices = max(1, min(wanted, m // max(_SLICE_TARGETS, 16 * count)))
         span, found = grid(m, slices * TILE_TARGETS), query

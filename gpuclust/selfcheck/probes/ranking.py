@@ -43,7 +43,7 @@ def _nearest(cases: Cases, backend: str) -> Iterator[Array]:
         apart = Apart(*(put(np.arange(size, dtype=np.int32) % 3) for size in (n, m)))
         yield from search(space.targets, space.metric, min(m - 1, 40), 0)
         yield from search(space.targets, space.metric, 1, None, apart)
-        yield from search(_with_crowd(space.targets), space.metric, 2, 0)
+        yield from search(_with_crowd(space.targets), space.metric, 2, 4)
 
 
 def _assign(cases: Cases, backend: str) -> Iterator[Array]:

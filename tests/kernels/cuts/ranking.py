@@ -25,7 +25,7 @@ CUTS = [
     ("recheck_winners", "sizes[slot] > candidates.room", "false"),
     ("relabel", "slot < picked.size ? winners[i] : NONE", "winners[i]"),
     ("sift", "t >= m || ", ""),
-    ("sift", "entry < candidates.room", "true"),
+    ("sift", "entry >= candidates.room", "false"),
     ("sift", "slot < picked.size ? ceilings[slot] : -infinity()", "ceilings[slot]"),
     ("unsettled", "min(first + round * WARP, n - 1)", "first + round * WARP"),
     ("unsettled", "if (i < n) margins", "margins"),
