@@ -72,31 +72,31 @@ def _flipped(y, share, rng):
     return classes[codes]
 
 
-def _measure(name, share):
+def _measure(name, share, editors):
     """Return the accuracy on true labels, and (accuracy, rows kept) unedited and by editor."""
     rng, results = np.random.default_rng(0), []
     for X, y, *held_out in folds(*datasets.labelled_table(name)):
         given = _flipped(y, share, rng)
-        sets = [(X, y), (X, given), *(each.fit_resample(X, given) for each in EDITORS.values())]
+        sets = [(X, y), (X, given), *(each.fit_resample(X, given) for each in editors.values())]
         results.append([(accuracy(*each, *held_out), len(each[0]) / len(X)) for each in sets])
     return np.mean(results, axis=0)
 
 
-def _results(report, share, title):
-    results = np.array([_measure(name, share) for name in NUMERIC_TABLES])
+def _results(report, share, title, editors):
+    results = np.array([_measure(name, share, editors) for name in NUMERIC_TABLES])
     lines = [
         [name, f"{base:.1f}", *(f"{score - base:+.1f}, {kept:.1%}" for score, kept in edited)]
         for name, (_, (base, _), *edited) in zip(
             [*NUMERIC_TABLES, "mean"], [*results, results.mean(axis=0)], strict=True
         )
     ]
-    report(table([title, "Unedited", *EDITORS], lines))
+    report(table([title, "Unedited", *editors], lines))
     return results[..., 0], results[..., 1]
 
 
 @pytest.mark.filterwarnings("ignore:.* left no row")
 def test_clean_labels(report):
-    scores, kept = _results(report, 0.0, "Clean labels")
+    scores, kept = _results(report, 0.0, "Clean labels", EDITORS)
     wilson, _, representative, hc_edit = (scores[:, 2:] - scores[:, :1]).T
     for changes in wilson, hc_edit:
         assert changes.mean() >= -0.5
@@ -107,8 +107,10 @@ def test_clean_labels(report):
 
 @pytest.mark.filterwarnings("ignore:.* left no row")
 def test_flipped_labels(report):
-    clean, flipped, *edited = _results(report, 0.2, "20% of labels flipped")[0].mean(axis=0)
-    shares = dict(zip(EDITORS, (np.array(edited) - flipped) / (clean - flipped), strict=True))
+    cleaners = {name: editor for name, editor in EDITORS.items() if name != "Representative"}
+    scores, _ = _results(report, 0.2, "20% of labels flipped", cleaners)
+    clean, flipped, *edited = scores.mean(axis=0)
+    shares = dict(zip(cleaners, (np.array(edited) - flipped) / (clean - flipped), strict=True))
     listed = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
     report(
         f"Of the mean accuracy lost, they win back: {listed} (targets: Wilson 80%, HC-edit 70%)."

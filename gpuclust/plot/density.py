@@ -106,7 +106,8 @@ def density_contours(
     if points:
         some = slice(None, None, -(-len(targets) // _MOST_POINTS))
         shades = "#303030" if model.classes_ is None else 0.75 * colours[targets[some]]
-        ax.scatter(*to_host(model.training_rows_[some]).T, s=5, c=shades, linewidths=0, zorder=3)
+        x, y = to_host(model.training_rows_)[some].T
+        ax.scatter(x, y, s=5, c=shades, linewidths=0, zorder=3)
     names = getattr(model, "feature_names_in_", ("x0", "x1"))
     ax.set_xlabel(short_name(names[0]), **LITERAL)
     ax.set_ylabel(short_name(names[1]), **LITERAL)

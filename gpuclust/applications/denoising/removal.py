@@ -75,10 +75,9 @@ def _find_noise(pixels: np.ndarray, white: int, rules: _Rules) -> tuple[np.ndarr
     masks, density = _extremes(pixels, white), rules.density
     densities = detection.estimate_densities(*masks) if density is None else (density / 2,) * 2
     pepper, salt = map(Colour, masks, densities)
-    found, sizes = zip(
-        _of_colour(pepper, salt, rules), _of_colour(salt, pepper, rules), strict=True
-    )
-    corrupt = found[0] | found[1]
+    of_pepper, pepper_size = _of_colour(pepper, salt, rules)
+    of_salt, salt_size = _of_colour(salt, pepper, rules)
+    corrupt = of_pepper | of_salt
     if corrupt.all() or (density is None and sum(densities) > _HOPELESS_DENSITY):
         warnings.warn(
             "The image cannot be told from pure noise, and is left as it is. If it is a halftone "
@@ -86,7 +85,7 @@ def _find_noise(pixels: np.ndarray, white: int, rules: _Rules) -> tuple[np.ndarr
             stacklevel=4,
         )
         corrupt[:] = False
-    return corrupt, sum(densities), max(sizes)
+    return corrupt, sum(densities), max(pepper_size, salt_size)
 
 
 def _warn_of_channel_noise(pixels: np.ndarray, white: int, density: float) -> None:

@@ -89,7 +89,8 @@ class Editor(Estimator, ABC):
         """Return each row's nearest other rows, on the host, and the backend that found them."""
         n, d = rows.shape
         backend = select(self.backend, rows.values, n * d * visits(n, d, n)).name
-        found = nearest(rows, n_neighbors=count, **self._measure | {"backend": backend})[1]
+        measure: dict[str, Any] = self._measure | {"backend": backend}
+        found = nearest(rows, n_neighbors=count, **measure)[1]
         return to_host(found), backend
 
     def _warn_of_empty_classes(self, kept_codes: np.ndarray) -> None:

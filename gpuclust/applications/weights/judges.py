@@ -53,7 +53,7 @@ class Judge:
             return model.fit(self.rows.values * weights ** (1 / self.power)).labels_
 
     def _clever(self, weights: np.ndarray) -> np.ndarray:
-        search = {"max_clusters": self.n_clusters, "effort": _CLEVER_EFFORT}
+        search: dict[str, Any] = {"max_clusters": self.n_clusters, "effort": _CLEVER_EFFORT}
         model = CLEVER(beta=1.0, random_state=self.seed, **search, **self._measure(weights))
         return model.fit(self.rows, self.codes).labels_
 

@@ -60,7 +60,7 @@ def _shell_sums(
     count = red = green = blue = 0
     for step in range(begin, end):
         j = i + at(steps, step)
-        is_healthy = np.int64(at(marks, j) == HEALTHY)
+        is_healthy = int(at(marks, j) == HEALTHY)
         count += is_healthy
         red += is_healthy * at(pixels, j * pixels.shape[1])
         if pixels.shape[1] == 3:
