@@ -102,7 +102,7 @@ struct Star {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
+extern "C" __global__ void __launch_bounds__(WARPS * WARP, 2) empty_regions(
     const ROW* __restrict__ tiles, const TARGET* __restrict__ targets, i64 m, int n_leaves,
     const int* __restrict__ least_ids, const TARGET* __restrict__ boxes,
     const double* __restrict__ weights, double p, int d,
@@ -119,18 +119,16 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
         const Star star{{targets, m, n_leaves, least_ids, boxes, {weights, p, d}},
                         tiles, {exponent, unit, shrink}, i, lane};
         int n_blockers = length;
-        // Every read of the last point's blockers fed a vote, so none is still to come.
-        for (int b = lane; b < length; b += WARP) {
-            blockers.positions[b] = near[i * length + b], blockers.keys[b] = near_keys[i * length + b];
-        }
-        __syncwarp();  // listed
+        // The first blockers are i's list, and the rest are remembered.
+        const auto blocker = [&](int b) { return b < length ? near[i * length + b] : blockers.positions[b]; };
+        const auto blocker_key = [&](int b) { return b < length ? near_keys[i * length + b] : blockers.keys[b]; };
         const auto wanted = [&](int node, double key) {
             i64 end = node + 1;  // becomes the leaf after the node's last
             for (int level = node; level < n_leaves; level *= 2) end *= 2;
             if ((end - n_leaves) * WARP <= i + 1) return false;
             const bool tries = casts_shadows && lane < n_blockers;
             return !__any_sync(
-                ALL_LANES, tries && star.shades(blockers.positions[lane], blockers.keys[lane], node, key));
+                ALL_LANES, tries && star.shades(blocker(lane), blocker_key(lane), node, key));
         };
         walk(star.tree, star.tree.point(i), wanted, [&](i64 leaf) {
             const i64 j = leaf * WARP + lane;
@@ -144,10 +142,10 @@ extern "C" __global__ void __launch_bounds__(WARPS * WARP) empty_regions(
                 if (edge < room) pairs[2 * edge] = i, pairs[2 * edge + 1] = j, keys[edge] = span;
             };
             for (int b = 0, misses = 0; b < n_blockers; ++b) {
-                const double key = blockers.keys[b];
+                const double key = blocker_key(b);
                 const bool is_due = misses < PATIENCE || star.rule.blocks(key, key, span);
                 if (!__any_sync(ALL_LANES, alive && is_due)) break;
-                const bool dies = dies_by(blockers.positions[b], key);
+                const bool dies = dies_by(blocker(b), key);
                 misses = __any_sync(ALL_LANES, dies) ? 0 : misses + 1;
                 alive = alive && !dies;
             }

@@ -30,15 +30,18 @@ def _links(ruler: Ruler, count: int) -> sparse.csr_array:
 
 def _contacts(links: sparse.coo_array, groups: np.ndarray) -> sparse.coo_array:
     """Add up the links between each two groups a < b."""
-    a, b = np.sort(groups[np.stack(links.coords)], axis=0)
+    ends = groups[links.row], groups[links.col]
+    a, b = np.minimum(*ends), np.maximum(*ends)
     return sparse.csr_array((links.data[a < b], (a[a < b], b[a < b])), links.shape).tocoo()
 
 
 def _mutually_best(pairs: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    """Return the pairs (m, 2) that are the strongest of both their ends."""
-    pairs = pairs[np.argsort(-strengths, kind="stable")]
-    firsts = np.unique(pairs.ravel(), return_index=True)[1] // 2
-    return pairs[np.bincount(firsts, minlength=len(pairs)) == 2]
+    """Return the pairs (m, 2) that are the strongest, or first of such, at both their ends."""
+    ends, (strongest, firsts) = pairs.ravel(), np.zeros((2, pairs.max() + 1))
+    np.maximum.at(strongest, ends, both := strengths.repeat(2))
+    best, firsts[:] = np.flatnonzero(both == strongest[ends]), len(pairs)
+    np.minimum.at(firsts, ends[best], 1.0 * (best // 2))
+    return pairs[(firsts[pairs[:, 0]] == np.arange(len(pairs))) & np.equal(*firsts[pairs.T])]
 
 
 def _settle(links: sparse.coo_array, groups: np.ndarray) -> np.ndarray:
@@ -63,7 +66,8 @@ def _join(
     apart = np.empty((0, 2), np.int64)  # holds until either of the two groups changes
     while count > most:
         pairs = np.column_stack(contacts.coords)
-        strengths = contacts.data / np.sqrt(np.bincount(groups, degrees)[pairs].prod(axis=1))
+        volumes = np.bincount(groups, degrees)
+        strengths = contacts.data / np.sqrt(volumes[contacts.row] * volumes[contacts.col])
         is_open = ~np.isin(pairs @ [n, 1], apart @ [n, 1])
         if not is_open.any():
             return groups, True

@@ -10,7 +10,10 @@ def commonest(
     radix = int(choices.max(initial=0)) + 1
     cells, inverse = np.unique(owners.astype(np.int64) * radix + choices, return_inverse=True)
     counts, (owners, choices) = np.bincount(inverse, weights), np.divmod(cells, radix)
-    best = np.lexsort((-counts, owners))[np.unique(owners, return_index=True)[1]]
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    most = np.maximum.reduceat(counts, starts).repeat(np.diff(starts, append=len(owners)))
+    best = np.flatnonzero(counts == most)
+    best = best[np.diff(owners[best], prepend=-1) != 0]
     return owners[best], choices[best], counts[best]
 
 

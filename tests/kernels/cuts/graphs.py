@@ -4,5 +4,3 @@ CUTS = [
     ("empty_regions", "if (edge < room) ", ""),
     ("empty_regions", " && j < m", ""),
 ]
-# Two nested walks are live at once, and the assembler trades a few words for more warps.
-SPILLS = {"empty_regions": 64}
