@@ -155,8 +155,12 @@ def test_cpp(race):
     race(WORKS["letter"], "cobweb (C++)", module, prepare, lambda _: "a different score")
 
 
-def compare_quality(frame, n_rows, seed, n_tested=200):
-    """Return the utility of our tree, our labels and their tree, and both sides' accuracies."""
+def compare_quality(frame, n_rows, seed, n_tested=1000):
+    """Return the utility of our tree, our labels and their tree, and both sides' accuracies.
+
+    Each tested row has one value hidden. Where their leaf lacks that column too, they answer
+    nothing, which counts as wrong.
+    """
     frame, rng = _shuffled(frame, seed), np.random.default_rng(seed)
     train, test = frame[:n_rows], frame[n_rows : n_rows + n_tested]
     model, theirs = gc.Cobweb(shuffle=False).fit(train), _their_tree(_records(train))
