@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends import Array, using
+from gpuclust.backends import Array
+from gpuclust.backends.protocol import Summing
 from gpuclust.data import read_rows, to_host
 from gpuclust.data.fixed_point import FixedPoint
 from gpuclust.data.parameters import check_metric_params
 from gpuclust.distances.mixed import read_points
+from gpuclust.distances.queries import new_assignment
 from gpuclust.distances.space import Space, open_space
 from gpuclust.distances.tables import TABLE_SHARE, key_table, total_distances
-from gpuclust.scheduler import Block, Blocks
+from gpuclust.scheduler import Block
 
 
 def _median_distances(space: Space) -> Array:
@@ -43,17 +45,20 @@ def _closest_member(
 def mean_center(X: Any, *, backend: str = "auto") -> Array:
     """Return the float64 mean (n_features,) of the rows of X, from sums that do not round."""
     rows = read_rows(X)
-    n, d = rows.shape
-    form = FixedPoint.fit(np.append(rows.magnitudes, 1.0), n)
-    with using(backend, rows.values, n * d) as chosen:
-        xp, there = chosen.xp, form._replace(scales=chosen.put(form.scales))
+    form = FixedPoint.fit(np.append(rows.magnitudes, 1.0), rows.shape[0])
+    # One cluster's sums, as k-means takes them. The metric decides nothing.
+    with open_space(rows, None, "hamming", None, backend, 1) as space:
+        centre = space.embed(rows.values[:1])
+        summing = Summing(None, space.backend.put(form.scales), form.radix)
 
-        def add_up(block: Block) -> np.ndarray:
-            terms = xp.concatenate([chosen.widen(block.rows), xp.ones((len(block), 1))], axis=1)
-            return np.stack([to_host(limb.sum(axis=0)) for limb in there.limbs(xp, terms)])
+        def add_up(block: Block) -> Array:
+            labels = new_assignment(space, len(block))
+            return space.backend.assign(
+                block.rows, centre, space.metric, labels, None, summing
+            ).sums
 
-        sums = np.sum(Blocks(chosen, rows.values, chosen.put, 64 * d).map(add_up), axis=0)
-    return rows.alike(form.means(sums[None])[0])
+        sums = to_host(space.blocks(12).total(add_up))
+    return rows.alike(form.means(sums)[0])
 
 
 def medoid(
