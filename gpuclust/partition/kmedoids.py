@@ -17,6 +17,7 @@ from gpuclust.scheduler import drive
 _MOST_EXHAUSTED = 30_000  # rows of which "auto" still tries every one
 _LEAST_SAMPLE = 6_000
 _SAMPLE_PER_MEDOID = 8
+_THINNING, _LEAST_START = 6, 500  # of the sample whose medoids start a search of all rows
 
 
 class KMedoids(ClusterMixin, RepresentativeClusterer):
@@ -27,7 +28,7 @@ class KMedoids(ClusterMixin, RepresentativeClusterer):
     n_clusters : int
         The number of clusters.
     init : "random" or array (n_clusters,)
-        How medoids start: at random, or at the rows of these numbers.
+        How medoids start: from a random sample, or at the rows of these numbers.
     n_init : int
         Random starts to try.
     candidates : "auto", "all" or "sampled"
@@ -117,11 +118,11 @@ class KMedoids(ClusterMixin, RepresentativeClusterer):
         rng: np.random.Generator,
     ) -> State:
         n = len(space.rows)
-        if medoids is None and exhaustive:
+        size = n // _THINNING if exhaustive else max(_LEAST_SAMPLE, _SAMPLE_PER_MEDOID * k)
+        if medoids is None and exhaustive and size < max(_LEAST_START, _SAMPLE_PER_MEDOID * k):
             medoids = rng.choice(n, k, replace=False)
         elif medoids is None:
-            size = min(n, max(_LEAST_SAMPLE, _SAMPLE_PER_MEDOID * k))
-            sample = np.sort(rng.choice(n, size, replace=False))
+            sample = np.sort(rng.choice(n, min(n, size), replace=False))
             solved = self._search(among(space, sample, sample), k, None, True, rng)
             medoids = sample[solved.solution.medoids]
         search = Search(space, rng)

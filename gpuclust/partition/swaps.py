@@ -17,6 +17,7 @@ from gpuclust.scheduler import Block
 
 _ROW_BYTES = 128  # the ranks of two solutions, and the temporaries that make them
 _LEAST_GAIN = 1e-12  # of the cost; less is rounding
+_NEAR_MISS = 0.02  # of a cluster's mean cost
 
 
 class Solution(NamedTuple):
@@ -66,19 +67,25 @@ class Swaps:
         return Solution(medoids, cost, host_labels, ranks, losses)
 
     def offers(self, solution: Solution, candidates: np.ndarray) -> Offers:
-        """Score the swap of each candidate row with each medoid, over all rows."""
+        """Score the swap of each candidate row with each medoid, over all rows.
+
+        Changes above a limit count as that limit, so a lower bound can settle most candidates
+        without changing a bit of the result.
+        """
+        k, scale = len(solution.medoids), solution.ranks.scale
+        limit = _NEAR_MISS * solution.cost / k
         # Candidates of one cluster matter to the same rows, so they skip the rest together.
         order = np.argsort(solution.labels[candidates], kind="stable")
-        backend, metric, ranks = self.space.backend, self.space.metric, solution.ranks
-        points = self.blocks.take(candidates[order])
-        savings = self.blocks.total(
-            lambda block: backend.swap_savings(block.rows, ranks.of(block.span), points, metric)
-        )
-        table = backend.put(solution.losses) - savings[:, :-1] - savings[:, -1:]
-        changes = np.empty(len(candidates))
-        changes[order] = to_host(table.min(axis=1)) / ranks.scale
+        changes = np.full(len(candidates), limit)
+        if self.space.metric.screen.epsilon:
+            bounds = self._changes(solution, candidates[order], rough=True)
+            order = order[to_host(bounds.min(axis=1)) / scale < limit]
+        if not len(order):
+            return Offers(changes, np.full(k, limit), solution.medoids)
+        table = self._changes(solution, candidates[order], rough=False)
+        changes[order] = np.minimum(to_host(table.min(axis=1)) / scale, limit)
         best = candidates[order][to_host(table.argmin(axis=0))]
-        return Offers(changes, to_host(table.min(axis=0)) / ranks.scale, best)
+        return Offers(changes, to_host(table.min(axis=0)) / scale, best)
 
     def improve(self, solution: Solution, offers: Offers) -> Solution:
         """Make the best swap, with as many others as leave it no worse; or return `solution`."""
@@ -93,6 +100,15 @@ class Swaps:
                 return trial
             slots = slots[: len(slots) // 2]
         return solution
+
+    def _changes(self, solution: Solution, candidates: np.ndarray, rough: bool) -> Array:
+        """Return each swap's change in the integer cost (m, k)."""
+        backend, metric, ranks = self.space.backend, self.space.metric, solution.ranks
+        points = self.blocks.take(candidates)
+        savings = self.blocks.total(
+            lambda b: backend.swap_savings(b.rows, ranks.of(b.span), points, metric, rough)
+        )
+        return backend.put(solution.losses) - savings[:, :-1] - savings[:, -1:]
 
     def _lengths(self, keys: Array) -> Array:
         root = self.space.metric.root

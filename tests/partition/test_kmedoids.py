@@ -50,6 +50,12 @@ def test_backends_and_block_sizes_give_the_same_bits(backend, candidates, monkey
         assert_array_equal(getattr(found, name), getattr(due, name))
 
 
+def test_no_single_swap_helps_after_a_start_from_a_sample(monkeypatch):
+    monkeypatch.setattr(kmedoids, "_LEAST_START", 20)
+    X = hard_rows("normal", 900, 40, np.float32)
+    assert_no_swap_helps(KMedoids(3, random_state=0).fit(X), reference.distances(X, X))
+
+
 def test_a_matrix_and_a_function_give_what_the_name_gives(backend):
     X = blobs(60)[0]
     matrix, settings = reference.distances(X, X, "manhattan"), {"random_state": 0}

@@ -19,18 +19,24 @@ def _fuzzy_work(centres: np.ndarray) -> int:
 
 class CpuCentres:
     def swap_savings(
-        self, rows: np.ndarray, ranks: Ranks, candidates: np.ndarray, metric: Metric
+        self,
+        rows: np.ndarray,
+        ranks: Ranks,
+        candidates: np.ndarray,
+        metric: Metric,
+        rough: bool = False,
     ) -> np.ndarray:
-        (m, d), rows, candidates = candidates.shape, frozen(rows), frozen(candidates)
+        (m, d), rows = candidates.shape, frozen(rows)
+        tiles = swaps.load_candidates(frozen(candidates), metric.screen)
         shape = (-(-m // TILE), ranks.k + 1, TILE)
         tables: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(shape, np.int64))
 
         def task(worker: int, start: int, stop: int) -> None:
             targets = prepare_targets(rows[start:stop], metric.screen)
-            own = ranks.of(slice(start, stop))
-            swaps.add_savings(swaps.Job(targets, own, candidates, metric, tables[worker]))
+            own, points = ranks.of(slice(start, stop)), tiles._replace(spare=np.empty(TILE))
+            swaps.add_savings(swaps.Job(targets, own, points, metric, rough, tables[worker]))
 
-        spread(task, len(rows), 2 * (m + TILE) * (d + 4))
+        spread(task, len(rows), (m + TILE) * (d + 8), swaps.ROW_RUN)
         total, *others = tables.values()
         return sum(others, total).transpose(0, 2, 1).reshape(-1, ranks.k + 1)[:m]
 

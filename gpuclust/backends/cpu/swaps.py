@@ -1,11 +1,11 @@
 """Scores swaps of medoids. Lanes are candidates, so no sum runs across the lanes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuclust.backends.cpu.keys import root, tile_keys
-from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, maximum, minimum, store
+from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, maximum, minimum, store, widened
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
@@ -19,24 +19,24 @@ from gpuclust.backends.cpu.tiles import (
 from gpuclust.backends.cpu.wholes import plus_whole, rounded
 from gpuclust.backends.families.centres import Ranks
 from gpuclust.backends.jit import compiled, inlined, subroutine
-from gpuclust.backends.metric import Metric
+from gpuclust.backends.metric import Metric, Screen
 from gpuclust.backends.protocol import TILE
 
-_ROW_RUN = 16 * RUN  # rows that meet every tile of candidates while they are in the cache
+ROW_RUN = 16 * RUN  # rows that meet every tile of candidates while they are in the cache
 
 
 class Job(NamedTuple):
     rows: Targets
     ranks: Ranks
-    candidates: np.ndarray
+    candidates: Tiles
     metric: Metric
+    rough: bool
     savings: np.ndarray  # int64 (n_tiles, k + 1, TILE)
 
 
 @inlined
-def _add_row(job: Job, tiles: Tiles, tile: int, i: int) -> None:
+def _add_row(job: Job, keys: Any, tile: int, i: int) -> None:
     ranks, savings = job.ranks, job.savings
-    keys = tile_keys(job.metric, tiles.exact, tile, job.rows.exact, i, tiles.spare)
     if not bits(keys < at(ranks.limits, i)):
         return
     near, far = at(ranks.near, i), at(ranks.far, i)
@@ -49,24 +49,34 @@ def _add_row(job: Job, tiles: Tiles, tile: int, i: int) -> None:
 
 @subroutine
 def _add_run(job: Job, tiles: Tiles, tile: int, first: int, stop: int, scores: np.ndarray) -> None:
-    screen = job.metric.screen
+    screen, unscale = job.metric.screen, 1.0 / job.metric.screen.scale
     if screen.epsilon:
         fill_scores(job.metric, tiles, tile, job.rows, first, stop, scores)
     for i in range(first, stop):
         # Rounding to float32 keeps order, so a score above the rounded limit is above the limit.
         limit = at(job.ranks.limits, i) * screen.scale
-        if not screen.epsilon or bits(load(scores, i - first) > limit) != ALL_LANES:
-            _add_row(job, tiles, tile, i)
+        if screen.epsilon and bits(load(scores, i - first) > limit) == ALL_LANES:
+            continue
+        if screen.epsilon and job.rough:  # where a score is NaN, the bound is 0
+            keys = maximum(widened(load(scores, i - first)), 0.0) * unscale
+        else:
+            keys = tile_keys(job.metric, tiles.exact, tile, job.rows.exact, i, tiles.spare)
+        _add_row(job, keys, tile, i)
+
+
+@compiled
+def load_candidates(candidates: np.ndarray, screen: Screen) -> Tiles:
+    n_tiles = -(-len(candidates) // TILE)
+    tiles = new_tiles(candidates, n_tiles)
+    for tile in range(n_tiles):
+        pick_run(tiles.picks, tile * TILE, len(candidates))
+        load_tile(candidates, screen, tiles, tile)
+    return tiles
 
 
 @compiled
 def add_savings(job: Job) -> None:
-    n, n_tiles = len(job.rows.exact), len(job.savings)
-    tiles = new_tiles(job.candidates, n_tiles)
-    scores = aligned(np.int64(_ROW_RUN * TILE), np.float32)
-    for tile in range(n_tiles):
-        pick_run(tiles.picks, tile * TILE, len(job.candidates))
-        load_tile(job.candidates, job.metric.screen, tiles, tile)
-    for first in range(0, n, _ROW_RUN):
-        for tile in range(n_tiles):
-            _add_run(job, tiles, tile, first, min(first + _ROW_RUN, n), scores)
+    n, scores = len(job.rows.exact), aligned(np.int64(ROW_RUN * TILE), np.float32)
+    for first in range(0, n, ROW_RUN):
+        for tile in range(len(job.savings)):
+            _add_run(job, job.candidates, tile, first, min(first + ROW_RUN, n), scores)

@@ -20,7 +20,9 @@ _STRETCH = 128  # rows that a thread adds up before its atomics
 
 
 class CudaCentres(CudaBase):
-    def swap_savings(self, rows: Array, ranks: Ranks, candidates: Array, metric: Metric) -> Array:
+    def swap_savings(
+        self, rows: Array, ranks: Ranks, candidates: Array, metric: Metric, rough: bool = False
+    ) -> Array:
         m, k = len(candidates), ranks.k
         copies = max(1, min(SPARE_BYTES // (8 * m * (k + 1)), grid(len(rows), TILE_ROWS), 64))
         savings = self.xp.zeros((copies, k + 1, m), np.int64)

@@ -31,11 +31,14 @@ class Shares(NamedTuple):
 
 
 class Centres(Protocol):
-    def swap_savings(self, rows: Array, ranks: Ranks, candidates: Array, metric: Metric) -> Array:
+    def swap_savings(
+        self, rows: Array, ranks: Ranks, candidates: Array, metric: Metric, rough: bool = False
+    ) -> Array:
         """Return what each candidate for a medoid would save: int64 (m, k + 1).
 
         With c the cost from a row to the candidate, the last column sums max(near − c, 0) over
         all rows, and column j sums far − clip(c, near, far) over the rows of label j.
+        With `rough`, the sums may be larger: the screen's lower bounds may stand for the keys.
         """
 
     def memberships(self, rows: Array, centres: Array, metric: Metric, m: float) -> Array:
