@@ -63,7 +63,7 @@ class _Ward:
         for cluster in np.flatnonzero(
             ((self._partners == a) | (self._partners == b)) & (sizes > 0)
         ):
-            self._find_partner(cluster)
+            self._find_partner(int(cluster))
 
     def _find_partner(self, cluster: int) -> None:
         gaps, size = self.centres - self.centres[cluster], self.sizes[cluster]

@@ -79,7 +79,7 @@ class _Passes:
         # The root mean square of the deviations is at hand, and their mean is never more.
         bounds = np.sqrt(census.scatters / census.sizes / centres.shape[1])
         suspects = np.flatnonzero((bounds > limits.max_std) & (census.sizes >= 2 * limits.min_size))
-        added, self.is_cramped = [], False
+        added, self.is_cramped = list[np.ndarray](), False
         for cluster in suspects[np.argsort(-bounds[suspects], kind="stable")]:
             spreads = deviations(self._lloyd.data, census, cluster)
             if spreads.mean() <= limits.max_std:

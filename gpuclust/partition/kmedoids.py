@@ -102,7 +102,7 @@ class KMedoids(ClusterMixin, RepresentativeClusterer):
             self.history_ = np.array(best.history) / space.metric.divisor
         self.inertia_, self.n_iter_ = float(self.history_[-1]), len(self.history_) - 1
         self._note_columns(rows)
-        warn_of_empty_clusters(np.count_nonzero(np.bincount(best.solution.labels)), k)
+        warn_of_empty_clusters(int(np.count_nonzero(np.bincount(best.solution.labels))), k)
         return self
 
     @property

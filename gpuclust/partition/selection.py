@@ -115,6 +115,7 @@ def select_k(
         for k in reversed(ks):
             trials.add_smaller(k)
             advance(1)
+        trials.add_guess()
         trials.repeat_contenders(n_repeats)
     best, scores = trials.best(), np.array([trials.results[k].score for k in ks])
     if not np.isfinite(scores).any():

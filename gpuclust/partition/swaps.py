@@ -55,7 +55,8 @@ class Swaps:
             limits = keys[:, 1].copy() if k > 1 else xp.full(len(keys), np.inf)
             return found[:, 0].astype(np.int32), self._lengths(keys[:, 0].copy()), limits
 
-        labels, near, limits = map(self.blocks.join, zip(*self.blocks.map(rank), strict=True))
+        columns = zip(*self.blocks.map(rank), strict=True)
+        labels, near, limits = (self.blocks.join(list(parts)) for parts in columns)
         cost, far = float(Total.of(xp, near)), self._lengths(limits)
         # A swap that leaves one row at more than the whole present cost cannot help.
         cap, bits = min(cost, float(far.max())), min(WHOLE_BITS, 61 - self.n_rows.bit_length())

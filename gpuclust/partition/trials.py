@@ -12,6 +12,7 @@ from gpuclust.partition.bic import merged
 from gpuclust.partition.criteria import Score, is_euclidean
 from gpuclust.partition.fuzzy import FuzzyCMeans
 from gpuclust.partition.kmeans import KMeans
+from gpuclust.partition.xmeans import XMeans
 
 _CONTENDERS = 2  # places to either side of the best
 
@@ -50,6 +51,16 @@ class Trials:
         else:
             self._fit(n_clusters=k)
 
+    def add_guess(self) -> None:
+        """Start k-means from the centres of XMeans, which finds groups that seeding misses."""
+        if not self._takes_centres:
+            return
+        guess = XMeans(max(self.results), random_state=self._rng, backend=self._estimator.backend)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            centres = guess.fit(self._X).cluster_centers_
+        if len(centres) in self.results:
+            self._fit(n_clusters=len(centres), init=centres)
+
     def best(self) -> int:
         return max(sorted(self.results), key=lambda k: self.results[k].score)
 
@@ -71,8 +82,7 @@ class Trials:
         model, k = clone(self._estimator).set_params(**settings), settings["n_clusters"]
         if "verbose" in model.get_params():
             model.set_params(verbose=False)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # too large a k is expected
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             labels = to_host(model.fit_predict(self._X))
         self._tree = getattr(model, "taxonomy_", None)
         trial = Trial(self._judge(labels, k), settings)

@@ -43,6 +43,13 @@ def test_select_k_counts_blobs(k, d):
     assert found.candidates[np.nanargmax(found.scores)] == k
 
 
+def test_select_k_finds_small_blobs_beside_large_ones():
+    rng = np.random.default_rng(0)
+    blob = np.repeat(np.arange(8), [600, 12] * 4)
+    X = 9 * np.eye(8, 32)[blob] + rng.normal(size=(len(blob), 32))
+    assert gc.select_k(gc.KMeans(random_state=0), X, range(1, 13)).n_clusters == 8
+
+
 def test_select_k_splits_neither_a_long_cluster_nor_a_column_of_few_values():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 2)) @ [[3, 3], [-0.5, 0.5]] + np.repeat(

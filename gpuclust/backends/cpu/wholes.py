@@ -34,5 +34,5 @@ def plus_whole(_typing: Any, totals: Any, values: Any) -> Any:
 
 
 @inlined
-def bits_of(value: float) -> int:
+def bits_of(value: float) -> Any:
     return np.float64(value).view(np.int64)
