@@ -27,6 +27,7 @@ _DATE_FORMS = (
 _DATE = rf"^({'|'.join(_DATE_FORMS)})(,?[ T]\d\d?:.*)?$"
 # Fewer consecutive numbers than this are too easily a coincidence.
 _SHORTEST_COUNTER = 8
+_MOST_ROWS_PER_BYTE = 8  # of a file with a shuffled counter, however it is compressed
 _SHORTEST_NAMES = 50  # likewise, of texts that all differ
 # A date stored as a number lies from 1970 (or, in Unix time, 2001) to 2040, and is named like one.
 _NUMERIC_DATES = [(25_569, 51_136), *((10**n, 2.3 * 10**n) for n in (9, 12, 15, 18))]
@@ -70,7 +71,7 @@ def _all_differ(values: np.ndarray) -> bool:
 def _is_shuffled_counter(tables: Sequence[Table], name: str) -> bool:
     """Whether a whole column has the range and the sum of consecutive numbers."""
     least, greatest, count, total = np.inf, -np.inf, 0, 0
-    counts = [table.n_rows for table in tables]
+    most = sum(table.n_rows or _MOST_ROWS_PER_BYTE * table.path.stat().st_size for table in tables)
     for table, own in zip(tables, spellings(tables, [name]), strict=True):
         for block in table.blocks(own):
             values = _as_floats(decoded(block[0]))
@@ -78,7 +79,7 @@ def _is_shuffled_counter(tables: Sequence[Table], name: str) -> bool:
                 return False
             least, greatest = min(least, values.min()), max(greatest, values.max())
             count, total = count + len(values), total + int(values.astype(np.int64).sum())
-            if None not in counts and greatest - least >= sum(filter(None, counts)):
+            if greatest - least >= most:
                 return False
     return greatest - least == count - 1 and 2 * total == int(least + greatest) * count
 

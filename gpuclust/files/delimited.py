@@ -139,11 +139,12 @@ class CsvTable(Table):
         table = self._read(piece, [], forgiving=True)
         if (blank := _blank_rows(table)) is None:
             return table
-        if len(self.names) > 1 and not self._told_of_blanks and not blank[-1].as_py():
+        filled = table.filter(pc.invert(blank))
+        if not self._told_of_blanks and pc.index(blank, True).as_py() < filled.num_rows:
             self._told_of_blanks = True
-            message = "rows of separators alone are skipped, and get no line in the results."
+            message = "rows of empty cells are skipped, and get no line in the results."
             warnings.warn(f"{self.path}: {message}", stacklevel=2)
-        return table.filter(pc.invert(blank))
+        return filled
 
     def _read(self, piece: pa.Buffer, numeric: list[str], forgiving: bool) -> pa.Table:
         """Parse on all threads, or on one while forgiving lines of bare spaces."""

@@ -18,8 +18,11 @@ def check_destination(path: Path, inputs: Iterable[Path], force: bool) -> None:
     if path.exists():
         if not path.is_file():
             raise ValueError(f"{path} is not an ordinary file; choose another --out.")
-        if any(source.exists() and path.samefile(source) for source in inputs):
-            raise ValueError(f"{path} is also an input; choose another --out.")
+        places = path, *path.resolve().parents
+        if any(source.exists() and any(map(source.samefile, places)) for source in inputs):
+            raise ValueError(
+                f"{path} is also an input, or in an input folder; choose another --out."
+            )
         if not force:
             raise ValueError(f"{path} already exists. Choose another --out, or pass --force.")
     folder = next(parent for parent in path.resolve().parents if parent.exists())

@@ -88,8 +88,8 @@ def test_a_compressed_file(read, tmp_path, suffix):
 
 
 def test_rows_of_separators_are_skipped_and_reported(read):
-    with pytest.warns(UserWarning, match="rows of separators alone are skipped"):
-        assert_clean(read(CLEAN.replace("ash\n-", "ash\n,,\n-"), label=["class"]))
+    with pytest.warns(UserWarning, match="rows of empty cells are skipped"):
+        assert_clean(read(CLEAN.replace("ash\n-", "ash\n,,\n-") + ",,\n", label=["class"]))
 
 
 def test_a_row_of_missing_values_is_a_row(read):

@@ -53,6 +53,7 @@ def test_destinations(tmp_path):
     for path, inputs, force, message in [
         (file, [], False, "--force"),
         (file, [tmp_path / "." / "file"], True, "also an input"),
+        (file, [tmp_path], True, "in an input folder"),
         (file / "below", [], True, "is a file, not a folder"),
         (tmp_path, [], True, "not an ordinary file"),
     ]:
