@@ -90,7 +90,10 @@ def _by_cluster(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """Each cluster's value. The outliers have none, and nor has a gap."""
     values = values[numbers]
     absent = (numbers < 0) | (values != values)
-    return np.where(absent, None, values.astype(object)) if absent.any() else values  # type: ignore[call-overload]
+    if absent.any():
+        values = values.astype(object)
+        values[absent] = None
+    return values
 
 
 def _means_and_modes(data: Dataset, labels: np.ndarray) -> np.ndarray | None:
@@ -125,7 +128,7 @@ def silhouette_score(
 ) -> dict[str, Any]:
     """The silhouette of a sample of the clustered rows, or nothing where it is not defined."""
     shared = estimator.get_params().keys() & {"metric", "metric_params", "backend"}
-    options = {"metric": "mixed"} if data.encoding else {}
+    options: dict[str, Any] = {"metric": "mixed"} if data.encoding else {}
     options |= {name: getattr(estimator, name) for name in shared}
     size = min(_SILHOUETTE_ROWS, len(labels))
     picks = np.sort(np.random.default_rng(seed).choice(len(labels), size, replace=False))

@@ -50,12 +50,12 @@ class FitOptions(RunOptions, JobOptions):
     seed: Annotated[
         int, Option(metavar="N", min=0, max=2**32 - 1, help="One seed gives one result.")
     ] = 0
-    missing: Annotated[  # type: ignore[assignment]
+    missing: Annotated[
         Missing | None,
         Option(
             help="Fill gaps with their column's mean, or skip their rows, which get cluster -1."
         ),
-    ] = None
+    ] = None  # type: ignore[assignment]
     report: Annotated[bool, Option(help="Write report.html.")] = True
     resume: Annotated[
         bool, Option("--resume", help="Continue from the checkpoint of a stopped run, if any.")

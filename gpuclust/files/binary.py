@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -116,7 +117,7 @@ class NpyTable(Table):
             raise ValueError(
                 f"{self.path} is not a whole NPY file of numbers or strings ({error})"
             ) from error
-        return array[:, None] if array.ndim == 1 else array
+        return cast(np.memmap, array[:, None]) if array.ndim == 1 else array
 
     def in_place(self, names: list[str]) -> StoredRows | None:
         """The file's own body, if it is just the matrix of these columns."""

@@ -65,7 +65,7 @@ class Targets:
     def convert(self, table: Table, block: pa.RecordBatch) -> tuple[np.ndarray, np.ndarray]:
         columns = [cells.to_numpy(zero_copy_only=False) for cells in block.columns]
         values = np.column_stack(columns).astype(np.float64)
-        return values, ~np.isfinite(values).all(axis=1)
+        return values, np.asarray(~np.isfinite(values).all(axis=1))
 
     def finish(self) -> np.ndarray:
         values = np.concatenate(self.pieces)
