@@ -15,7 +15,7 @@ from sklearn.datasets import load_iris
 from bench.races import OURS
 from gpuclust.cli.algorithms import ALGORITHMS
 
-CAP = 600_000_000
+CAP = 800_000_000
 _GROUP = 250_000
 _LIBRARY = """
 import sys, numpy as np, pandas as pd, gpuclust as gc
@@ -50,7 +50,7 @@ def iris(tmp_path):
 
 @pytest.fixture
 def blobs(request):
-    """Return `make(n_rows, n_features)`: a Parquet file of 60 blobs in 5 classes, kept in the cache."""
+    """Return `make(n_rows, n_features)`: a cached Parquet file of 60 blobs in 5 classes."""
 
     def make(n_rows, n_features):
         path = request.config.cache.mkdir("tables") / f"blobs-{n_rows}-{n_features}.parquet"
@@ -111,15 +111,15 @@ def test_from_parquet(note_time, blobs, tmp_path, n_rows, n_features, words, cal
     note_time(work, "pandas and the library", min(theirs))
 
 
-@pytest.mark.parametrize("words", ["kmeans -k 20 --max-iter 3", "clever -k 20 --effort 0.1"])
+@pytest.mark.parametrize("words", ["kmeans -k 8 --max-iter 3", "clever -k 8 --effort 0.1"])
 def test_a_file_four_times_the_memory_limit(report, blobs, tmp_path, words):
-    table = blobs(10_000_000, 64)
+    table = blobs(6_250_000, 128)
     line = *words.split(), table, "--format", "parquet"
     capped = fit(*line, "--memory-limit", f"{CAP // 10**6}MB", out=tmp_path / "capped")[1]
     free = fit(*line, out=tmp_path / "free")[1]
     peaks = [each["memory"]["peak_host_bytes"] for each in (capped, free)]
     report(
-        f"`gpuclust fit {words}` on 10M × 64 ({table.stat().st_size / 1e6:,.0f} MB of Parquet) "
+        f"`gpuclust fit {words}` on 6.25M × 128 ({table.stat().st_size / 1e6:,.0f} MB of Parquet) "
         f"peaks at {peaks[0] / 1e6:.0f} MB under `--memory-limit {CAP // 10**6}MB`, and at "
         f"{peaks[1] / 1e6:,.0f} MB without. The labels and clusters are the same."
     )

@@ -194,6 +194,8 @@ def fit(name: str, options: FitOptions, **texts: str | None) -> None:
         except KeyboardInterrupt:
             notify(f"The fit is complete in {options.out}; only its pictures or report are not.")
             raise
+    if options.limit and (peak := peak_host_bytes()) > options.limit:
+        notify(f"Warning: the run took {peak / 1e6:,.0f}MB at its peak, more than --memory-limit.")
     account = concept_text(estimator) if has_concepts(estimator) else ""
     show_summary(run.summary, run.findings.clusters, options.out, account)
 

@@ -19,8 +19,8 @@ from gpuclust.files.store import Scratch
 from gpuclust.scheduler import check_memory
 
 # Python, the libraries and the compiler take most of this before any row is read.
-LEAST_BYTES = 600_000_000
-_RESERVE = 100_000_000  # for code that is loaded or compiled after the rows have had their share
+LEAST_BYTES = 800_000_000
+_RESERVE = 250_000_000  # for the compiler and the report, which come after the rows' share is set
 _LABEL_BYTES = 8  # what stays in memory for each row: its label, and the code of its class
 
 
