@@ -9,7 +9,7 @@ from gpuclust.backends import select
 from gpuclust.backends.protocol import Apart
 from gpuclust.data import read_rows
 from gpuclust.distances import open_space
-from tests.samples import METRICS, hard_rows, metric_params
+from tests.samples import KINDS, METRICS, hard_rows, metric_params
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -50,6 +50,25 @@ def test_few_rows_search_slices_of_the_targets(monkeypatch, metric, in_groups):
     apart = Apart(groups[own], groups, None) if in_groups else None
     with open_space(read_rows(X), None, metric, None, "numpy", 1) as space:
         whole = space.backend.nearest(X[own], X, space.metric, 5, own.start, apart)
-        monkeypatch.setattr("gpuclust.backends.cpu.backend._SLICE_CELLS", 1)
+        monkeypatch.setattr("gpuclust.backends.cpu.searches._SLICE_CELLS", 1)
         sliced = space.backend.nearest(X[own], X, space.metric, 5, own.start, apart)
     assert_array_equal(sliced, whole)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("metric", "n", "count", "first_self"),
+    [
+        ("euclidean", 1600, 3, 0),
+        ("euclidean", 1153, 400, None),
+        ("manhattan", 800, 1, 0),
+        ("dot", 1160, 5, 0),
+    ],
+)
+def test_blocks_of_the_same_rows_meet_in_pairs(monkeypatch, kind, metric, n, count, first_self):
+    X = hard_rows(kind, n, 3)
+    with open_space(read_rows(X), None, metric, None, "numpy", 1) as space:
+        plain = space.backend.nearest(X, X.copy(), space.metric, count, first_self)
+        monkeypatch.setattr("gpuclust.backends.cpu.searches._block_rows", lambda *shape: 384)
+        monkeypatch.delattr("gpuclust.backends.cpu.searches._by_rows")
+        assert_array_equal(space.backend.nearest(X, X, space.metric, count, first_self), plain)

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.arrays import to_host
-from gpuclust.backends.cpu import assign, blockers, clever, nearest, reference, regions, tree_search
+from gpuclust.backends.cpu import (
+    assign,
+    blockers,
+    clever,
+    reference,
+    regions,
+    searches,
+    tree_search,
+)
 from gpuclust.backends.cpu.centres import CpuCentres
 from gpuclust.backends.cpu.counts import CpuCounts
 from gpuclust.backends.cpu.density import CpuDensity
@@ -35,7 +43,6 @@ _BLOCK_BYTES = 2**28
 _EXACT = 6  # what a step of a reference key costs, in the screen's multiply-adds
 _LINE = 64  # the fewest numbers that `column_range` takes as one line
 _FEW_CELLS = 4096
-_SLICE_CELLS = 2**19  # of targets that are scaled and searched while they are in the cache
 _EMPTY = np.empty(0)
 _NO_GROUPS = np.empty(0, np.int32)
 
@@ -107,14 +114,7 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
         apart: Apart | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         first_self = len(targets) if first_self is None else first_self
-        length = max(_SLICE_CELLS // targets.shape[1], 256 * count)
-        if len(rows) <= nearest.GROUP and len(targets) >= 2 * length:
-            return nearest.by_slices(rows, targets, metric, count, first_self, apart, length)
-        query = nearest.new_query(rows, targets, metric, count, first_self, apart)
-        work = targets.size + 1000 * count
-        multiple = nearest.GROUP if len(rows) >= nearest.GROUP * thread_count() else TILE
-        spread(lambda _, a, b: nearest.find_nearest(query, a, b), len(rows), work, multiple)
-        return query.keys, query.indices
+        return searches.search(frozen(rows), frozen(targets), metric, count, first_self, apart)
 
     def nearest_in_tree(
         self,

@@ -1,14 +1,12 @@
 """The top-k reduction: shortlist targets by their scores, then rank by reference keys."""
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
 from gpuclust.backends.cpu.keys import pair_key
-from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, lowest_bit
-from gpuclust.backends.cpu.threads import spread
+from gpuclust.backends.cpu.simd import ALL_LANES, at, bits, load, lowest_bit, maximum
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
@@ -19,11 +17,10 @@ from gpuclust.backends.cpu.tiles import (
     load_tile,
     new_tiles,
     pick_run,
-    prepare_targets,
 )
-from gpuclust.backends.jit import allocating, compiled, frozen, inlined, subroutine
+from gpuclust.backends.jit import compiled, inlined, subroutine
 from gpuclust.backends.metric import Metric
-from gpuclust.backends.protocol import TILE, Apart, scattering_stride
+from gpuclust.backends.protocol import TILE, scattering_stride
 
 GROUP = 4 * TILE  # rows that share each run of targets while it is in the cache
 TARGET_RUN = 16 * RUN
@@ -38,31 +35,41 @@ class Query(NamedTuple):
     first_self: int
     row_groups: np.ndarray  # empty, or with room for a whole tile after the last row
     target_groups: np.ndarray
-    stride: int  # from one visited run of targets to the next
     keys: np.ndarray
     indices: np.ndarray
 
 
-class _Shortlists(NamedTuple):
-    """For each row of a group, the targets that may yet be among its nearest."""
+class Shortlists(NamedTuple):
+    """For each of some rows, the targets that may yet be among its nearest."""
 
-    ceilings: np.ndarray  # (GROUP, count): max-heaps of the lowest ceilings seen
-    limits: np.ndarray  # float32 (GROUP,): their tops; a higher score is out
-    targets: np.ndarray  # (GROUP, capacity)
-    scores: np.ndarray  # float32 (GROUP, capacity)
-    sizes: np.ndarray  # (GROUP,)
+    ceilings: np.ndarray  # (n, count): max-heaps of the lowest ceilings seen
+    limits: np.ndarray  # float32 (n,): their tops; a higher score is out
+    targets: np.ndarray  # (n, capacity)
+    scores: np.ndarray  # float32 (n, capacity)
+    sizes: np.ndarray  # (n,)
 
 
-@allocating
-def _new_shortlists(count: int) -> _Shortlists:
-    capacity = 4 * count + 64
-    return _Shortlists(
-        np.empty((GROUP, count)),
-        np.empty(GROUP, np.float32),
-        np.empty((GROUP, capacity), np.int64),
-        np.empty((GROUP, capacity), np.float32),
-        np.empty(GROUP, np.int64),
+def new_shortlists(n_rows: int, count: int, capacity: int) -> Shortlists:
+    return Shortlists(
+        np.full((n_rows, count), np.inf),
+        np.full(n_rows, np.inf, np.float32),
+        np.empty((n_rows, capacity), np.int64),
+        np.empty((n_rows, capacity), np.float32),
+        np.zeros(n_rows, np.int64),
     )
+
+
+class Visit(NamedTuple):
+    """The targets from `start` to `stop`, whose runs are taken `stride` apart."""
+
+    start: int
+    stop: int
+    stride: int
+    is_mutual: bool  # the targets are other rows, whose own shortlists take the same scores
+
+
+def new_visit(start: int, stop: int, is_mutual: bool = False) -> Visit:
+    return Visit(start, stop, scattering_stride(-(-(stop - start) // TARGET_RUN)), is_mutual)
 
 
 @inlined
@@ -79,7 +86,7 @@ def _lower_top(heap: np.ndarray, value: float) -> None:
 
 
 @subroutine
-def _prune(lists: _Shortlists, r: int) -> None:
+def _prune(lists: Shortlists, r: int) -> None:
     kept = 0
     for entry in range(lists.sizes[r]):
         lists.targets[r, kept], score = lists.targets[r, entry], lists.scores[r, entry]
@@ -89,7 +96,7 @@ def _prune(lists: _Shortlists, r: int) -> None:
 
 
 @subroutine
-def _recheck(query: Query, i: int, lists: _Shortlists, r: int) -> None:
+def _recheck(query: Query, i: int, lists: Shortlists, r: int) -> None:
     keys, indices = query.keys[i], query.indices[i]
     for t in lists.targets[r, : lists.sizes[r]]:
         key = pair_key(query.metric, query.rows, i, query.targets.exact, t)
@@ -100,7 +107,7 @@ def _recheck(query: Query, i: int, lists: _Shortlists, r: int) -> None:
 
 @inlined
 def _shortlist(
-    query: Query, i: int, lists: _Shortlists, r: int, t: int, score: float, bound: float
+    query: Query, i: int, lists: Shortlists, r: int, t: int, score: float, bound: float
 ) -> None:
     size, capacity = lists.sizes[r], lists.targets.shape[1]
     lists.targets[r, size], lists.scores[r, size], lists.sizes[r] = t, score, size + 1
@@ -115,7 +122,14 @@ def _shortlist(
 
 @subroutine
 def _sift(
-    query: Query, group: range, lists: _Shortlists, tiles: Tiles, scores: np.ndarray, run: range
+    query: Query,
+    group: range,
+    lists: Shortlists,
+    base: int,
+    tiles: Tiles,
+    scores: np.ndarray,
+    run: range,
+    is_mutual: bool,
 ) -> None:
     """Shortlist for a group of rows those of a run of targets that their scores leave in."""
     metric, targets, n_rows = query.metric, query.targets, group.stop - group.start
@@ -123,7 +137,9 @@ def _sift(
         fill_scores(metric, tiles, tile, targets, run.start, run.stop, scores)
         live = ALL_LANES >> max(0, (tile + 1) * TILE - n_rows)
         for t in run:
-            hits = live & ~bits(load(scores, t - run.start) > load(lists.limits, tile))
+            limit = at(lists.limits, t) if is_mutual else np.float32(-np.inf)
+            limits = maximum(load(lists.limits, base // TILE + tile), limit)
+            hits = live & ~bits(load(scores, t - run.start) > limits)
             if hits and len(query.row_groups):
                 own = load(query.row_groups, group.start // TILE + tile)
                 hits &= bits(own != at(query.target_groups, t))
@@ -131,84 +147,37 @@ def _sift(
                 lane = lowest_bit(hits)
                 hits &= hits - 1
                 r, score = tile * TILE + lane, at(scores, (t - run.start) * TILE + lane)
-                norms = np.float64(at(tiles.norms, r)), at(targets.norms, t)
+                i, norms = group.start + r, (np.float64(at(tiles.norms, r)), at(targets.norms, t))
                 bound = ceiling(metric.screen, score, norms[0], norms[1])
-                if t != query.first_self + group.start + r:
-                    _shortlist(query, group.start + r, lists, r, t, score, bound)
+                if t != query.first_self + i and not score > at(lists.limits, base + r):
+                    _shortlist(query, i, lists, base + r, t, score, bound)
+                if is_mutual and not score > at(lists.limits, t):
+                    _shortlist(query, t, lists, t, i, score, bound)
 
 
 @subroutine
-def _settle(query: Query, i: int, lists: _Shortlists, r: int) -> None:
+def settle(query: Query, i: int, lists: Shortlists, r: int) -> None:
     _prune(lists, r)
     _recheck(query, i, lists, r)
     sort_heap(query.keys[i], query.indices[i])
 
 
 @compiled
-def find_nearest(query: Query, start: int, stop: int) -> None:
-    rows, metric, n_targets = query.rows, query.metric, len(query.targets.exact)
-    tiles, lists = new_tiles(rows, np.int64(GROUP // TILE)), _new_shortlists(query.keys.shape[1])
+def find_nearest(query: Query, start: int, stop: int, visit: Visit, lists: Shortlists) -> None:
+    """Shortlists for just one group are settled and reused; any others are left to the caller."""
+    tiles, is_whole = new_tiles(query.rows, np.int64(GROUP // TILE)), len(lists.sizes) == GROUP
     scores = aligned(np.int64(TARGET_RUN * TILE), np.float32)
-    n_runs = -(-n_targets // TARGET_RUN)
-    query.keys[start:stop], query.indices[start:stop] = np.inf, n_targets
+    n_runs = -(-(visit.stop - visit.start) // TARGET_RUN)
     for first_row in range(start, stop, GROUP):
-        group = range(first_row, min(first_row + GROUP, stop))
-        lists.ceilings[:], lists.limits[:], lists.sizes[:] = np.inf, np.inf, 0
+        group, base = range(first_row, min(first_row + GROUP, stop)), 0 if is_whole else first_row
         for tile, first in enumerate(range(first_row, group.stop, TILE)):
             pick_run(tiles.picks, first, stop)
-            load_tile(rows, metric.screen, tiles, tile)
-        for visit in range(n_runs):
-            first = visit * query.stride % n_runs * TARGET_RUN
-            _sift(
-                query, group, lists, tiles, scores, range(first, min(first + TARGET_RUN, n_targets))
-            )
-        for i in group:
-            _settle(query, i, lists, i - first_row)
-
-
-def new_query(
-    rows: np.ndarray,
-    targets: np.ndarray,
-    metric: Metric,
-    count: int,
-    first_self: int,
-    apart: Apart | None,
-) -> Query:
-    no_groups = np.empty(0, np.int32)
-    return Query(
-        frozen(rows),
-        prepare_targets(frozen(targets), metric.screen),
-        metric,
-        first_self,
-        np.pad(apart.rows, (0, TILE)) if apart else no_groups,
-        apart.targets if apart else no_groups,
-        scattering_stride(-(-len(targets) // TARGET_RUN)),
-        np.empty((len(rows), count)),
-        np.empty((len(rows), count), np.int64),
-    )
-
-
-def by_slices(
-    rows: np.ndarray,
-    targets: np.ndarray,
-    metric: Metric,
-    count: int,
-    first_self: int,
-    apart: Apart | None,
-    length: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """With too few rows to share among threads, share the targets, and merge what they give."""
-
-    def search(first: int) -> tuple[np.ndarray, np.ndarray]:
-        part = slice(first, first + length)
-        groups = apart._replace(targets=apart.targets[part]) if apart else None
-        query = new_query(rows, targets[part], metric, count, first_self - first, groups)
-        find_nearest(query, 0, len(rows))
-        is_found = query.indices < len(query.targets.exact)
-        return query.keys, np.where(is_found, query.indices + first, len(targets))
-
-    firsts, work = range(0, len(targets), length), length * targets.shape[1] * max(len(rows), TILE)
-    chunks = spread(lambda _, a, b: list(map(search, firsts[a:b])), len(firsts), work)
-    keys, indices = map(np.hstack, zip(*chain(*chunks), strict=True))
-    order = np.lexsort((indices, keys))[:, :count]
-    return np.take_along_axis(keys, order, 1), np.take_along_axis(indices, order, 1)
+            load_tile(query.rows, query.metric.screen, tiles, tile)
+        for turn in range(n_runs):
+            first = visit.start + turn * visit.stride % n_runs * TARGET_RUN
+            run = range(first, min(first + TARGET_RUN, visit.stop))
+            _sift(query, group, lists, base, tiles, scores, run, visit.is_mutual)
+        if is_whole:
+            for i in group:
+                settle(query, i, lists, i - first_row)
+            lists.ceilings[:], lists.limits[:] = np.inf, np.inf
