@@ -42,7 +42,8 @@ def _read(path: Path) -> tuple[dict[str, Any], Entries]:
 
 
 def _write(path: Path, facts: dict[str, Any], entries: Entries) -> None:
-    drives, arrays = [], {}
+    drives = []
+    arrays: dict[str, Any] = {}
     for drive, (taken, snapshot) in entries.items():
         drives.append([drive, taken, snapshot.tree, len(snapshot.arrays)])
         arrays |= {f"{drive}_{i}": array for i, array in enumerate(snapshot.arrays)}

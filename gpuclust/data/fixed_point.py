@@ -8,7 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.backends import Array
+from gpuclust.backends.arrays import on_device
+from gpuclust.backends.cuda.means import means_on_device
 from gpuclust.data.totals import Total
+
+_CACHED_CELLS = 2**13  # whose temporaries stay in the processor's cache
 
 
 def _exact_product(a: Array, b: Array) -> tuple[Array, Array]:
@@ -52,6 +56,12 @@ class FixedPoint(NamedTuple):
         The quotient is corrected in double-double arithmetic, so that the mean of equal rows
         is that row and its cost is exactly zero.
         """
+        if on_device(sums):
+            return means_on_device(sums, self.scales, self.bits)
+        step = max(_CACHED_CELLS // sums.shape[2], 1)
+        return np.vstack([self._means(sums[i : i + step]) for i in range(0, len(sums) or 1, step)])
+
+    def _means(self, sums: np.ndarray) -> np.ndarray:
         values, errors = self._scaled_value(sums[:, 0], sums[:, 1])
         totals, weights = values[:, :-1], values[:, -1:]
         quotients = totals / weights

@@ -106,7 +106,7 @@ class StoredRows(Source):
 
     def _gather(self, starts: list[int], length: int) -> np.ndarray:
         runs = np.empty((len(starts), length * self._row_bytes), np.uint8)
-        with self.path.open("rb", buffering=max(self._row_bytes, 2)) as file:
+        with self.path.open("rb") as file:
             for start, run in zip(starts, runs, strict=True):
                 file.seek(self.offset + start * self._row_bytes)
                 if file.readinto(run.data) != len(run):

@@ -79,10 +79,10 @@ class Lloyd:
 
     def step(self, state: State) -> State:
         """Give each row to its nearest centre, then move each centre to the middle of its rows."""
-        state, moved = self._assign(state)
+        state, moved, occupied = self._assign(state)
         if moved == 0:
             return state._replace(history=[*state.history, 0.0], done=True)
-        centres = self._middles(state)
+        centres = self._middles(state, occupied)
         shifts = self._shifts(state.centres, centres)
         shift = float(Total.of(np, shifts))
         done = shift <= self._tolerance(state.sums)
@@ -103,18 +103,19 @@ class Lloyd:
         centres = self.space.embed(state.centres)
         return self.data.blocks.collect(partial(_labels, self.space, centres))
 
-    def _assign(self, state: State) -> tuple[State, int]:
+    def _assign(self, state: State) -> tuple[State, int, np.ndarray]:
         """Label the rows. Empty clusters get the costliest rows, while any row costs anything."""
         state, moved = self._pass(state)
-        empty = np.flatnonzero(~self.occupied(state))
-        while len(empty) and len(seeds := self.data.costliest(self.keys(state), len(empty))):
+        while len(empty := np.flatnonzero(~(occupied := self.occupied(state)))):
+            if not len(seeds := self.data.costliest(self.keys(state), len(empty))):
+                break
             centres, seeded = state.centres.copy(), empty[: len(seeds)]
             centres[seeded] = self.data.take(seeds)
             state, more = self._pass(state._replace(centres=centres))
-            moved, empty = moved + more, np.flatnonzero(~self.occupied(state))
-            if np.isin(seeded, empty).all():  # those costs were rounding, or weigh nothing
+            moved, occupied = moved + more, self.occupied(state)
+            if not occupied[seeded].any():  # those costs were rounding, or weigh nothing
                 break
-        return state, moved
+        return state, moved, occupied
 
     def _pass(self, state: State) -> tuple[State, int]:
         space = self.space
@@ -123,11 +124,12 @@ class Lloyd:
         moved, sums = self.data.blocks.total(assign)
         return state._replace(sums=sums, drift=None, settled=True), moved
 
-    def _middles(self, state: State) -> Array:
+    def _middles(self, state: State, usable: np.ndarray) -> Array:
         """A cluster without rows, or on a sphere without a direction, keeps its centre."""
-        usable = self.occupied(state)
         if self.space.on_sphere:
-            usable &= to_host(state.sums[:, :, :-1].any(axis=(1, 2)))
+            usable = usable & to_host(state.sums[:, :, :-1].any(axis=(1, 2)))
+        if usable.all() and not self._orders:
+            return self.space.embed(self._form.means(state.sums))
         centres, picks = state.centres.copy(), self.space.backend.put(np.flatnonzero(usable))
         if self._orders:
             centres[picks] = self._orders.medians(self.labels(state), len(centres))[picks]

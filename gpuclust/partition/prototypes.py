@@ -121,7 +121,7 @@ class Prototypes(Lloyd):
         moved, sums = self.data.blocks.total(assign)
         return state._replace(sums=sums, drift=None, settled=True), moved
 
-    def _middles(self, state: State) -> Array:
+    def _middles(self, state: State, usable: np.ndarray) -> Array:
         """Where a cluster has no value, its centre stays."""
         centres = self.counter.read(state.sums).centres(self.counter.kinds)
         return self.space.backend.put(np.where(np.isnan(centres), to_host(state.centres), centres))

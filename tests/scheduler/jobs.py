@@ -18,11 +18,14 @@ MODELS = {
     "kprototypes": gc.KPrototypes(5, n_init=2, max_iter=5),
     "bayesian": gc.BayesianClustering(4, n_init=2, max_iter=4),
     "leader": gc.Leader(2.0, batch_size=1000),
+    "cobweb": gc.Cobweb(mode="exact"),
+    "cobweb, batched": gc.Cobweb(mode="batched"),
 }
 DISTRIBUTED = [name for name in MODELS if name not in ("leader", "cobweb", "cobweb, batched")]
 PREDICTORS = [
     gc.BisectingKMeans(5),
     gc.ClusterClassifier(gc.KMeans(5)),
+    gc.Cobweb(),
     gc.ISODATA(),
     gc.KMedoids(4),
     gc.Leader(2.0),
