@@ -56,7 +56,7 @@ def _with_items(book: Codebook, sizes: np.ndarray, counts: np.ndarray | None, n:
     n_common = len(new)
     if counts is not None:
         new = new[np.argsort(-counts[new], kind="stable")]
-        n_common = np.count_nonzero(counts[new] >= _LEAST_SHARE * n)
+        n_common = int((counts[new] >= _LEAST_SHARE * n).sum())
     ids = np.empty(starts[-1], np.uint32)
     ids[old], ids[new] = reading.ids, n_items(reading) + np.arange(len(new))
     if n_items(reading) <= width:  # no item is rare yet

@@ -4,6 +4,7 @@ Rows come in waves that depend only on the table's shape and the seed. The first
 the whole table. The others are the remaining rows of one window of the table after another.
 """
 
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +27,9 @@ from gpuclust.scheduler import drive, progress
 _WINDOW_CELLS = 2**24
 _MOST_SAMPLED = 2**15
 _BRANCH_SHARE = 1 / 64  # of the sample: a node with more is settled
-_CHUNK_CELLS = 2**18  # rows × columns inserted at once, in a fraction of a second
+_CHUNK_CELLS = 2**18  # rows × columns read at once
+_FIRST_PACE = 2**12  # rows × columns in a first call, which Ctrl-C cannot interrupt
+_CALL_SECONDS = 0.1
 _WORK_PER_CELL = 2000  # in multiply-adds
 _MOST_CHILDREN = 200
 _LEAST_WASTE = 2**22  # bytes
@@ -59,6 +62,7 @@ class Grower:
     def __init__(self, concepts: Concepts, limits: Limits) -> None:
         self.concepts, self.limits = concepts, limits
         self._closed: Outline | None = None
+        self._pace = _FIRST_PACE
 
     def add(self, rows: np.ndarray, reading: Reading, advance: Callable[[int], None]) -> None:
         step = max(_CHUNK_CELLS // rows.shape[1], 1)
@@ -85,7 +89,12 @@ class Grower:
                 c = _compacted(c)
             c = self.concepts = with_room(c, more)
             n_levels = 0 if self.limits.depth >= len(c.nodes) else max(self.limits.depth, 0) + 1
-            insert(c, items, numbers, self.limits, position, scratch, np.empty(n_levels, np.int64))
+            stop = position[0] + self._pace // (items.shape[1] + numbers.shape[1]) + 1
+            path, start = np.empty(n_levels, np.int64), time.perf_counter()
+            insert(c, items[:stop], numbers[:stop], self.limits, position, scratch, path)
+            # A row's cost depends on the tree's shape. The pace has no effect on the result.
+            is_quick = time.perf_counter() - start < _CALL_SECONDS
+            self._pace = min(2 * self._pace + 1, _CHUNK_CELLS) if is_quick else self._pace // 4
 
 
 @dataclass(frozen=True)

@@ -288,8 +288,8 @@ def insert(
     position: np.ndarray,
     scratch: np.ndarray,
     path: np.ndarray,
-) -> bool:
-    """Insert rows; return False where the arrays must be enlarged first.
+) -> None:
+    """Insert rows, until they end or the arrays must be enlarged.
 
     `position` says where to go on: the row's number, its node, the node it has come to, and
     that one's depth. `path` has a place for each level allowed, or none if there is no limit.
@@ -308,4 +308,3 @@ def insert(
         node = _step(c, node, row, Limits(limits.cutoff, limits.depth - depth), scratch, path)
         i, node, depth = (i + 1, 0, 0) if node == AT_REST else (i, node, depth + 1)
     position[0], position[1], position[2], position[3] = i, row, node, depth
-    return i == len(items)

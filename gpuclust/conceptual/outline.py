@@ -214,8 +214,8 @@ def graft(top: Outline, branches: list[Outline]) -> Outline:
         parents = np.append(top.parents[stub], branch.parents[1:] + start).astype(np.int32)
         cells = (branch.cells + [start, 0, 0]).astype(np.int32)  # noqa: RUF005
         parts.append(branch._replace(parents=parents, cells=cells))
-    arrays = (np.concatenate(field) for field in list(zip(*parts, strict=True))[:-2])
-    return Outline(*arrays, top.width, top.acuity)  # type: ignore[call-arg]
+    arrays = [np.concatenate(field) for field in list(zip(*parts, strict=True))[:-2]]
+    return Outline._make([*arrays, top.width, top.acuity])
 
 
 def check_outline(outline: Outline, n_nominal: int, n_numeric: int, n_items: int) -> None:
@@ -234,6 +234,7 @@ def check_outline(outline: Outline, n_nominal: int, n_numeric: int, n_items: int
         and (outline.sizes > 0).all()
         and (items < n_items).all()
         and ((cells >= [0, FIRST_ITEM, 1]) & (cells < [m, n_items, ENDLESS])).all()
-        and not plain[cells[:, 0]].any()
+        and (~plain & is_leaf(parents))[cells[:, 0]].all()
+        and (np.bincount(cells[:, 0], minlength=m) <= outline.sizes * np.int64(n_nominal)).all()
     ):
         raise ValueError("its tree of concepts is damaged")

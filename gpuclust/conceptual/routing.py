@@ -70,6 +70,8 @@ class Router:
     def __init__(self, outline: Outline, reading: Reading, n_pooled: int = 0) -> None:
         self.concepts, self.reading = build(outline, n_pooled), reading
         self.parents = outline.parents
+        sizes = self.concepts.nodes[:, SIZE]
+        self._visits = float(sizes[self.parents[1:]].sum() / max(sizes[0], 1))
         self._profile: Profile | None = None
 
     @property
@@ -88,7 +90,7 @@ class Router:
         """`gaps` says which columns have any; with None they are skipped, as in training."""
         fractional = gaps is not None and bool(gaps[self.reading.nominal].any())
         blanks = self.profile.blanks if fractional else np.zeros((1, 1))
-        return Guide(self.concepts, self.reading, blanks, fractional)
+        return Guide(self.concepts, self.reading, blanks, fractional, self._visits)
 
 
 def placed(backend: Backend, record: Any) -> Any:

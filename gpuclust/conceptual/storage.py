@@ -1,5 +1,7 @@
 """The arrays that hold a tree. Their spare room is never touched, so it takes no memory."""
 
+from typing import Any
+
 import numpy as np
 
 from gpuclust.backends import select
@@ -48,7 +50,7 @@ def with_room(c: Concepts, more: tuple[int, int, int]) -> Concepts:
     lengths = (c.used[:SPARE] + np.maximum(more, c.used[:SPARE])) * short
     advice = "Set cutoff or max_depth, which give leaves of many rows."
     check_memory(select("numpy"), n_bytes(c, lengths), "The tree of concepts", advice)
-    larger = {}
+    larger: dict[str, Any] = {}
     for name, owner in _OWNERS.items():
         if short[owner]:
             old, used = getattr(c, name), c.used[owner]

@@ -7,6 +7,7 @@ import numpy as np
 from gpuclust.backends.cpu.worth import (
     Moments,
     count_in,
+    long,
     moments,
     overlap,
     peaks,
@@ -58,7 +59,7 @@ def expect(c: Concepts, table: int, n_items: int) -> None:
 @subroutine
 def _add_rare(heads: np.ndarray, entries: np.ndarray, table: int, item: int, count: int) -> int:
     place = place_of(entries, heads[table, START], heads[table, ROOM], item)
-    before = np.int64(entries[place, 1])
+    before = long(entries[place, 1])
     entries[place, 0], entries[place, 1] = item, before + count
     heads[table, FILLED] += before == 0
     heads[table, RARE_SQUARES] += count * (2 * before + count)
@@ -69,7 +70,7 @@ def _add_rare(heads: np.ndarray, entries: np.ndarray, table: int, item: int, cou
 def add_count(c: Concepts, table: int, item: int, count: int) -> int:
     """Count an item, which must be `expect`ed if it is rare; return the growth of Σ count²."""
     if item < c.counts.shape[1]:
-        before = np.int64(c.counts[table, item])
+        before = long(c.counts[table, item])
         c.counts[table, item] = before + count
     else:
         before = _add_rare(c.heads, c.entries, table, item, count)
@@ -105,11 +106,11 @@ def add_counts(c: Concepts, node: int, other: int) -> None:
     else:
         mine, theirs = c.counts[table], c.counts[source]
         for item in range(len(mine)):
-            growth += theirs[item] * (2 * np.int64(mine[item]) + theirs[item])
+            growth += theirs[item] * (2 * long(mine[item]) + theirs[item])
             mine[item] += theirs[item]
         for e in range(c.heads[source, START], c.heads[source, START] + c.heads[source, ROOM]):
             if c.entries[e, 0] != GAP:
-                growth += add_count(c, table, c.entries[e, 0], np.int64(c.entries[e, 1]))
+                growth += add_count(c, table, c.entries[e, 0], long(c.entries[e, 1]))
     c.nodes[node, SQUARES] += growth
     c.nodes[node, SIZE] += c.nodes[other, SIZE]
 
@@ -190,7 +191,7 @@ def common_product(c: Concepts, a: int, b: int) -> int:
         return c.nodes[leaf, SIZE] * overlap(c, other, c.items[leaf])
     left, right, total = c.counts[c.nodes[a, TABLE]], c.counts[c.nodes[b, TABLE]], 0
     for item in range(len(left)):
-        total += np.int64(left[item]) * right[item]
+        total += long(left[item]) * right[item]
     return total
 
 

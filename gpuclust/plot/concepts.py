@@ -1,5 +1,7 @@
 """The top of a tree of concepts, as nested bars with each concept's description."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -36,7 +38,12 @@ def _write(ax: Axes, box: Rectangle, lines: list[str], inches: tuple[float, floa
     """Write a bold title and further lines from a box's top left; `inches` is per axis unit."""
     x, y = box.get_x() + _PAD / inches[0], box.get_y() + _PAD / 2 / inches[1]
     for row, text, weight in (0, lines[0], "bold"), (1, "\n".join(lines[1:]), "normal"):
-        style = {"fontsize": _FONT, "va": "top", "weight": weight, "linespacing": 1.25} | LITERAL
+        style: dict[str, Any] = {
+            "fontsize": _FONT,
+            "va": "top",
+            "weight": weight,
+            "linespacing": 1.25,
+        } | LITERAL
         label = ax.text(x, y + row * _LINE / inches[1], text, clip_on=True, **style)
         label.set(clip_path=box, in_layout=False)
 
@@ -60,7 +67,13 @@ def concept_tree(
     inches = width / (n_levels + _ROOT_WIDTH), height / total
     letters = int((inches[0] - 2 * _PAD) / _LETTER)
     ax.add_patch(Rectangle((-_ROOT_WIDTH, 0), _ROOT_WIDTH, total, fc="#e4e4e4", ec="white"))
-    middle = {"ha": "center", "va": "center", "rotation": 90, "fontsize": _FONT, "weight": "bold"}
+    middle: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "rotation": 90,
+        "fontsize": _FONT,
+        "weight": "bold",
+    }
     ax.text(-_ROOT_WIDTH / 2, total / 2, entries[0].title, **middle)
     free, colours, n_top = [0], [np.array(OTHER)], 0  # of each entry: where its next child starts
     for entry in entries[1:]:

@@ -9,7 +9,7 @@ from gpuclust.backends.cpu.worth import overlap, read, worth_with
 from gpuclust.backends.families.counts import CHILD, GAP, SIBLING, STRANGER, TIE, Guide
 from gpuclust.backends.jit import compiled, subroutine
 
-_WORK_PER_CELL = 1000  # in multiply-adds, over the children on a row's way down
+_WORK_PER_CELL = 50  # in multiply-adds, for each child on a row's way down
 
 
 @subroutine
@@ -66,7 +66,7 @@ def _run(rows: np.ndarray, guide: Guide, n_gains: int) -> tuple[np.ndarray, np.n
         terms, holes = np.empty(numbers.shape[1]), np.empty(items.shape[1], np.int64)
         _descend(guide, items, numbers, terms, holes, leaves[start:stop], gains[start:stop])
 
-    spread(task, len(rows), _WORK_PER_CELL * rows.shape[1])
+    spread(task, len(rows), int(_WORK_PER_CELL * rows.shape[1] * (guide.visits + 1)))
     return leaves, gains
 
 

@@ -4,6 +4,7 @@ kernels/concepts.cuh does the same arithmetic in the same order.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from gpuclust.backends.families.counts import (
 )
 from gpuclust.backends.jit import compiled, frozen, inlined
 
+long: Any = np.int64  # in compiled code a cast, whose result is an ordinary integer
 # Of some rows: how many they are, and each numeric column's mean, gaps and Σ (x − mean)².
 Moments = tuple[float, np.ndarray, np.ndarray, np.ndarray]
 
@@ -38,7 +40,7 @@ def _read(
             else:
                 items[i, j] = GAP if math.isnan(code) else unknown
         for j in range(len(reading.numeric)):
-            x = np.float64(rows[i, reading.numeric[j]])
+            x: Any = np.float64(rows[i, reading.numeric[j]])
             if not math.isnan(x):
                 x = (x - reading.centres[j]) / reading.units[j] if reading.units[j] else 0.0
                 x = min(max(x, -FARTHEST), FARTHEST)
@@ -56,7 +58,7 @@ def read(rows: np.ndarray, reading: Reading, unknown: int) -> tuple[np.ndarray, 
 @inlined
 def place_of(entries: np.ndarray, start: int, room: int, item: int) -> int:
     """Return where a rare item is in a stretch of entries, or would be put."""
-    place = (np.int64(item) * SCATTER & 0xFFFFFFFF) * room >> 32
+    place = (long(item) * SCATTER & 0xFFFFFFFF) * room >> 32
     while entries[start + place, 0] != item and entries[start + place, 0] != GAP:
         place = place + 1 if place + 1 < room else 0
     return start + place
@@ -65,11 +67,11 @@ def place_of(entries: np.ndarray, start: int, room: int, item: int) -> int:
 @inlined
 def count_in(c: Concepts, table: int, item: int) -> int:
     if item < c.counts.shape[1]:
-        return np.int64(c.counts[table, item])
+        return long(c.counts[table, item])
     room = c.heads[table, ROOM]
     if room == 0:
         return 0
-    return np.int64(c.entries[place_of(c.entries, c.heads[table, START], room, item), 1])
+    return long(c.entries[place_of(c.entries, c.heads[table, START], room, item), 1])
 
 
 @inlined

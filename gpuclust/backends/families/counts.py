@@ -71,6 +71,7 @@ class Guide(NamedTuple):
     reading: Reading
     blanks: Array  # float64 (a, m)
     fractional: bool
+    visits: float  # how many children a training row met on its way down, on average
 
 
 class Counts(Protocol):

@@ -1,5 +1,6 @@
 """Probes of the kernels that send rows down a tree of concepts."""
 
+import copy
 from collections.abc import Iterator
 from functools import cache
 
@@ -23,8 +24,7 @@ def _table_and_tree() -> tuple[np.ndarray, Cobweb]:
 
 def _cases(backend: str) -> Iterator[tuple[Cobweb, Array]]:
     rows, fitted = _table_and_tree()
-    model = Cobweb()
-    vars(model).update(vars(fitted), backend=backend)
+    model = copy.copy(fitted).set_params(backend=backend)
     for dtype in np.float32, np.float64:
         values, encoding = encode(rows, model.encoding_)
         yield model, Encoded(values.astype(dtype), encoding)
