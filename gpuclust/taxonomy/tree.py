@@ -139,13 +139,17 @@ class Taxonomy:
     def _majorities(self) -> tuple[np.ndarray, np.ndarray]:
         if self.codes is None:
             raise ValueError("This taxonomy was built without classes, so it has no purities.")
-        left, right = self.children.T
-        lighter = np.where(self.sizes[left] < self.sizes[right], left, right)
-        above, tally = self.parents.copy(), np.zeros(len(self.classes), np.int64)
-        above[lighter] = -1
-        majorities = np.pad(self.codes, (0, len(lighter))), np.ones(self.n_nodes, np.int64)
+        winners = np.pad(self.codes, (0, len(self.children)))
+        walks.find_pure(self.children, winners)
+        impure = np.flatnonzero(winners[self.n_leaves :] < 0)
+        left, right = self.children[impure].T
+        heavier = np.where(self.sizes[left] < self.sizes[right], right, left)
+        lighter, above = np.empty(len(self.children), np.int64), np.full(self.n_nodes, -1)
+        lighter[impure], above[heavier] = left + right - heavier, self.n_leaves + impure
+        feet, tally = heavier[winners[heavier] >= 0], np.zeros(len(self.classes), np.int64)
         spans, codes = (self.starts, self.sizes), self.codes[self.leaf_order]
-        walks.count_majorities(lighter, above, spans, codes, tally, majorities)
+        majorities = winners, self.sizes.copy()
+        walks.count_majorities(feet, lighter, above, spans, codes, tally, majorities)
         return majorities
 
     def cut(

@@ -32,7 +32,17 @@ def hand_down(parents: np.ndarray, values: np.ndarray) -> None:
 
 
 @compiled
+def find_pure(children: np.ndarray, classes: np.ndarray) -> None:
+    """Given the leaves' classes, set each merge's one class, or −1 if it has several."""
+    n_leaves = len(classes) - len(children)
+    for merge in range(len(children)):
+        left, right = classes[children[merge, 0]], classes[children[merge, 1]]
+        classes[n_leaves + merge] = left if left == right else -1
+
+
+@compiled
 def count_majorities(
+    feet: np.ndarray,
     lighter: np.ndarray,
     above: np.ndarray,
     spans: tuple[np.ndarray, np.ndarray],
@@ -40,16 +50,17 @@ def count_majorities(
     tally: np.ndarray,
     majorities: tuple[np.ndarray, np.ndarray],
 ) -> None:
-    """Set each merge's commonest class and its count, with a single `tally` of classes.
+    """Set each impure merge's commonest class and its count, with a single `tally` of classes.
 
     `codes` is in leaf order, and `spans` holds each node's start and size there. `above` is a
     node's parent if it is the larger child, or else −1. Each path of larger children is climbed
-    once, counting the `lighter` child at each step, so a leaf is counted O(log n) times.
+    once from its last pure node, in `feet`, counting the `lighter` child at each step. So a leaf
+    is counted O(log n) times.
     """
     (starts, sizes), (winners, counts), n_leaves = spans, majorities, len(codes)
-    for leaf in range(n_leaves):
-        node, winner = leaf, winners[leaf]
-        tally[winner] = 1
+    for node in feet:
+        winner = winners[node]
+        tally[winner] = sizes[node]
         while above[node] >= 0:
             node = above[node]
             side = lighter[node - n_leaves]
