@@ -168,7 +168,7 @@ def test_fuzzy(race, shape, k, m, tool):
 
     def fit(module):
         if tool != OURS:
-            return module.cmeans(X.T, k, m, 0, FUZZY_ITERATIONS + 1, init=shares)[0]
+            return module.cmeans(X.T, k, m, 0, FUZZY_ITERATIONS, init=shares)[0]
         model = gc.FuzzyCMeans(k, m=m, init=start, max_iter=FUZZY_ITERATIONS, tol=0)
         with warnings.catch_warnings(action="ignore"):  # this start may put two centres in a blob
             return model.fit(X).cluster_centers_

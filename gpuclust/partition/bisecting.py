@@ -43,7 +43,8 @@ class BisectingKMeans(KMeans):
         of the cluster that is cut.
     sample_size : int, "auto" or None
         A larger cluster's 2-means runs on so many of its rows; all rows then take their sides.
-        "auto" is an eighth of them, from 4,096 to 32,768; None is all, on the host.
+        "auto" is an eighth of them, from 4,096 to 32,768, and fewer with many columns. None is
+        all, on the host.
     bisecting_strategy : "biggest_inertia" or "largest_cluster"
         Which cluster is cut next.
     metric : "euclidean" or "cosine"
@@ -82,7 +83,7 @@ class BisectingKMeans(KMeans):
         n_clusters: int = 8,
         *,
         init: str = "random",
-        n_init: int = 3,
+        n_init: int = 4,
         max_iter: int = 300,
         tol: float = 1e-6,
         sample_size: int | str | None = "auto",

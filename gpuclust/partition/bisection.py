@@ -20,8 +20,6 @@ from gpuclust.partition.two_means import Plan, Sample, two_means
 from gpuclust.partition.weighted import whole_numbers
 from gpuclust.taxonomy import Taxonomy
 
-_THINNING, _LEAST_SAMPLE, _MOST_SAMPLE = 8, 4096, 32768
-
 
 @record
 class Splits(NamedTuple):
@@ -31,10 +29,9 @@ class Splits(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A cluster, with a copy of its embedded rows, so that a cut reads no others."""
+    """A cluster that may yet be cut."""
 
     members: Array  # row numbers
-    rows: Array
     weights: Array | None  # at most 1
     keys: Array  # to the centre
     centre: np.ndarray
@@ -50,29 +47,40 @@ class Settings(NamedTuple):
     sample_size: int | None  # None leaves it to each cluster's size
 
 
+def _sample_size(n_rows: int, n_features: int) -> int:
+    """An eighth sees each of many groups well enough; a wide sample should fit a cache."""
+    return min(max(n_rows // 8, 4096), 32768, max(1_400_000 // n_features, 1024))
+
+
 class Cutter:
     def __init__(self, space: Space, settings: Settings, rng: np.random.Generator) -> None:
         self.space, self.xp = space, space.backend.xp
         self._settings, self._rng = settings, rng
         self._roots = np.sqrt(to_host(space.metric.weights))
-        self._magnitudes = np.empty(0)
+        self._rows = space.embed(space.rows)
+        tiny = float(np.finfo(self._rows.dtype).tiny)  # a GPU may see denormals as zero
+        self._magnitudes = np.maximum(abs(space.backend.column_range(self._rows)).max(axis=0), tiny)
 
     def whole(self, weights: np.ndarray | None) -> Part:
-        backend, rows = self.space.backend, self.space.embed(self.space.rows)
-        tiny = float(np.finfo(rows.dtype).tiny)  # a GPU may see denormals as zero
-        self._magnitudes = np.maximum(abs(backend.column_range(rows)).max(axis=0), tiny)
+        backend, rows = self.space.backend, self._rows
         weights = None if weights is None else backend.put(weights)
-        part = Part(self.xp.arange(len(rows)), rows, weights, None, np.empty(0), 0.0, 0.0)
-        return self._divide(part, to_host(backend.widen(rows[:1])), self._magnitudes)[0]
+        part = Part(self.xp.arange(len(rows)), weights, None, np.empty(0), 0.0, 0.0)
+        return self._divide(part, rows, to_host(backend.widen(rows[:1])), self._magnitudes)[0]
 
     def cut(self, part: Part) -> tuple[np.ndarray, list[Part]]:
         """Return two centres, and the rows nearest to each; or one part, if it has no two sides."""
         if part.scatter == 0:
             return part.centre, [part]
         settings, radius = self._settings, math.sqrt(float(part.keys.max()))
-        rows, weights = self._sample(part)
+        is_whole = len(part.members) == len(self._rows)
+        rows = self._rows if is_whole else self._rows.take(part.members, axis=0)
+        points, weights = self._sample(part, rows)
         sample = Sample(
-            frozen(rows), weights, part.centre, self._roots / radius, radius * self.space.on_sphere
+            frozen(points),
+            weights,
+            part.centre,
+            self._roots / radius,
+            radius * self.space.on_sphere,
         )
         variance = part.scatter / part.mass / len(part.centre) / radius / radius
         lots = self._rng.random((settings.n_init, 2))
@@ -81,14 +89,14 @@ class Cutter:
         # Tighter bounds give a small cluster's sums more digits, beside a far one.
         with np.errstate(divide="ignore", over="ignore"):
             bounds = abs(part.centre) + 2 * max(radius, 1e-140) / self._roots
-        return centres, self._divide(part, centres, np.minimum(self._magnitudes, bounds))
+        return centres, self._divide(part, rows, centres, np.minimum(self._magnitudes, bounds))
 
-    def _sample(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+    def _sample(self, part: Part, rows: Array) -> tuple[np.ndarray, np.ndarray]:
         """Draw half by weight and half by cost, so that a small, far group is not missed."""
         xp, n, size = self.xp, len(part.members), self._settings.sample_size
-        size = size or min(max(n // _THINNING, _LEAST_SAMPLE), _MOST_SAMPLE)
+        size = size or _sample_size(*rows.shape)
         if n <= size:
-            return to_host(part.rows), np.ones(n) if part.weights is None else to_host(part.weights)
+            return to_host(rows), np.ones(n) if part.weights is None else to_host(part.weights)
         masses = part.keys + part.scatter / part.mass
         chances = masses if part.weights is None else masses * part.weights
         running = xp.cumsum(whole_numbers(xp, chances, float(chances.max()), n))
@@ -98,9 +106,11 @@ class Cutter:
             running, self.space.backend.put(np.minimum(marks, total - 1)), side="right"
         )
         masses = to_host(masses.take(picks))
-        return to_host(part.rows.take(picks, axis=0)), masses.min() / masses
+        return to_host(rows.take(picks, axis=0)), masses.min() / masses
 
-    def _divide(self, part: Part, centres: np.ndarray, magnitudes: np.ndarray) -> list[Part]:
+    def _divide(
+        self, part: Part, rows: Array, centres: np.ndarray, magnitudes: np.ndarray
+    ) -> list[Part]:
         """Give each row to the nearest centre, and find the middle of each side."""
         space, backend, n = self.space, self.space.backend, len(part.members)
         form, assignment = FixedPoint.fit(np.append(magnitudes, 1.0), n), new_assignment(space, n)
@@ -108,9 +118,7 @@ class Cutter:
             Summing(part.weights, backend.put(form.scales), form.radix),
             space.embed(centres),
         )
-        sums = to_host(
-            backend.assign(part.rows, points, space.metric, assignment, None, summing).sums
-        )
+        sums = to_host(backend.assign(rows, points, space.metric, assignment, None, summing).sums)
         masses = form.value(sums[:, 0], sums[:, 1])[:, -1]
         if not masses.all():
             return [part]
@@ -118,24 +126,17 @@ class Cutter:
         if space.on_sphere:  # where a side without a direction keeps its centre
             has_direction = (means * self._roots).any(axis=1, keepdims=True)
             means = to_host(space.embed(np.where(has_direction, means, centres)))
-        return self._parts(part, assignment.labels, means, masses)
+        keys = backend.paired(rows, space.embed(means), assignment.labels, space.metric)
+        sides = enumerate(zip(means, masses.tolist(), strict=True))
+        return [self._side(part, keys, assignment.labels == i, *middle) for i, middle in sides]
 
-    def _parts(
-        self, part: Part, labels: Array, means: np.ndarray, masses: np.ndarray
-    ) -> list[Part]:
-        space, xp = self.space, self.xp
-        keys = space.backend.paired(part.rows, space.embed(means), labels, space.metric)
-        columns, parts = (part.members, part.rows, part.weights, keys), []
-        for label, (mean, mass) in enumerate(zip(means, masses.tolist(), strict=True)):
-            members, rows, weights, own = columns
-            if len(means) > 1:
-                picks = xp.flatnonzero(labels == label)
-                members, rows, weights, own = (
-                    None if column is None else column.take(picks, axis=0) for column in columns
-                )
-            scatter = float(Total.of(xp, own if weights is None else own * weights))
-            parts.append(Part(members, rows, weights, own, mean, mass, scatter))
-        return parts
+    def _side(
+        self, part: Part, keys: Array, inside: Array, centre: np.ndarray, mass: float
+    ) -> Part:
+        picks = self.xp.flatnonzero(inside)
+        keys, weights = keys.take(picks), None if part.weights is None else part.weights.take(picks)
+        scatter = float(Total.of(self.xp, keys if weights is None else keys * weights))
+        return Part(part.members.take(picks), weights, keys, centre, mass, scatter)
 
 
 def descend(space: Space, splits: Splits, centres: Array, rows: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.cpu.simd import at, bits, load, lowest_bit, narrowed, splat, store, widened
+from gpuclust.backends.cpu.threads import spread
 from gpuclust.backends.cpu.tiles import aligned, gather, pick_run
 from gpuclust.backends.jit import allocating, compiled, subroutine
 from gpuclust.backends.protocol import TILE
@@ -30,18 +31,17 @@ class _Sides(NamedTuple):
     sums: np.ndarray  # (2, d + 1): weight · [row − origin, 1]
 
 
-@allocating
-def _tiled(sample: Sample) -> np.ndarray:
-    n, d = sample.rows.shape
-    tiles, picks = aligned(-(-n // TILE) * d * TILE, np.float32), np.empty(TILE, np.int64)
-    exact = aligned(d * TILE, sample.rows.dtype)
-    for tile in range(-(-n // TILE)):
-        pick_run(picks, tile * TILE, n)
+@compiled
+def _fill_tiles(sample: Sample, tiles: np.ndarray, start: int, stop: int) -> None:
+    """Write float32((row − origin) · gains), tile by tile."""
+    d = sample.rows.shape[1]
+    exact, picks = aligned(d * TILE, sample.rows.dtype), np.empty(TILE, np.int64)
+    for first in range(start, stop, TILE):
+        pick_run(picks, first, stop)
         gather(sample.rows, picks, exact)
         for j in range(d):
             gaps = widened(load(exact, j)) - at(sample.origin, j)
-            store(tiles, tile * d + j, narrowed(gaps * at(sample.gains, j)))
-    return tiles
+            store(tiles, first // TILE * d + j, narrowed(gaps * at(sample.gains, j)))
 
 
 @subroutine
@@ -141,24 +141,44 @@ def _saving(gains: np.ndarray, sums: np.ndarray) -> float:
 
 
 @compiled
-def two_means(sample: Sample, plan: Plan) -> np.ndarray:
-    """Return the best start's centres (2, d)."""
-    (n, d), tiles = sample.rows.shape, _tiled(sample)
-    whole, normal = np.zeros(d + 1), np.empty(d, np.float32)
+def _prepare(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Return room for the tiles, and the sums of all rows."""
+    n, d = sample.rows.shape
+    whole = np.zeros(d + 1)
     for i in range(n):
         _add_row(sample, i, sample.weights[i], whole)
-    best, most = np.empty((2, d)), -1.0
-    for start in range(len(plan.lots)):
-        centres, sides = (
-            np.empty((2, d)),
-            _Sides(np.zeros(-(-n // TILE), np.int64), np.zeros((2, d + 1))),
-        )
-        _seed(sample, tiles, plan, start, centres)
-        for _ in range(plan.max_iter):
-            _take_sides(sample, tiles, centres, normal, sides)
-            if _move(sample, whole, sides.sums, centres) <= plan.least_shift:
-                break
-        saving = _saving(sample.gains, sides.sums)
-        if start == 0 or saving > most:
-            best, most = centres, saving if saving > 0 else 0.0
-    return best
+    return aligned(-(-n // TILE) * TILE * d, np.float32), whole
+
+
+@compiled
+def _run(
+    sample: Sample,
+    tiles: np.ndarray,
+    whole: np.ndarray,
+    plan: Plan,
+    start: int,
+    centres: np.ndarray,
+) -> float:
+    """Write one start's final centres, and return their saving."""
+    n, d = sample.rows.shape
+    normal = np.empty(d, np.float32)
+    sides = _Sides(np.zeros(-(-n // TILE), np.int64), np.zeros((2, d + 1)))
+    _seed(sample, tiles, plan, start, centres)
+    for _ in range(plan.max_iter):
+        _take_sides(sample, tiles, centres, normal, sides)
+        if _move(sample, whole, sides.sums, centres) <= plan.least_shift:
+            break
+    saving = _saving(sample.gains, sides.sums)
+    return saving if saving > 0 else 0.0  # and not NaN, from an empty side
+
+
+def two_means(sample: Sample, plan: Plan) -> np.ndarray:
+    """Return the best start's centres (2, d)."""
+    (n, d), n_init = sample.rows.shape, len(plan.lots)
+    (tiles, whole), centres = _prepare(sample), np.empty((n_init, 2, d))
+    spread(lambda _, start, stop: _fill_tiles(sample, tiles, start, stop), n, 16 * d, TILE)
+
+    def run(_worker: int, start: int, stop: int) -> list[float]:
+        return [_run(sample, tiles, whole, plan, i, centres[i]) for i in range(start, stop)]
+
+    return centres[np.concatenate(spread(run, n_init, 100 * n * d)).argmax()]
