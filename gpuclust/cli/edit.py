@@ -59,10 +59,10 @@ class EditOptions(RunOptions):
         float | None, _setting("NUMBER", "representative: a higher one keeps fewer rows (1.01).")
     ] = None
     max_clusters: Annotated[
-        int | None, _setting("N", "representative: the most rows to keep (5%, up to 1024).")
+        int | None, _setting("N", "representative: the most rows to keep (1 in 16).")
     ] = None
     effort: Annotated[
-        float | None, _setting("NUMBER", "representative: the length of the search (1).")
+        float | None, _setting("NUMBER", "representative: the length of the search (up to 1).")
     ] = None
     graph: Annotated[str | None, _setting("NAME", "hcedit: which rows are neighbours (rng).")] = (
         None

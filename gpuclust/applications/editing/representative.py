@@ -1,7 +1,7 @@
 """Representative editing: of each of CLEVER's clusters, one row stays."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from gpuclust.applications.editing.editor import Editor, Verdict
 from gpuclust.data import Rows, to_host
 from gpuclust.supervised import CLEVER
 
-_ROWS_PER_CLUSTER = 20
+_ROWS_PER_CLUSTER = 16
 _MOST_CLUSTERS = 1024
+_ROWS_FOR_FULL_EFFORT, _LEAST_EFFORT = 10_000, 0.05
 
 
 class RepresentativeEditing(Editor):
@@ -21,9 +22,10 @@ class RepresentativeEditing(Editor):
     beta : float
         How much large clusters are preferred; a higher value keeps fewer rows.
     max_clusters : int or "auto"
-        The most rows to keep; "auto" is 5% of them, at most 1024 and at least two for each class.
-    effort : float
-        Scales the length of the search.
+        The most rows to keep; "auto" is one in 16, at most 1024 and at least two for each class.
+    effort : float or "auto"
+        Scales the length of the search. "auto" is 1 from 10,000 rows and less below, down to 0.05:
+        on a small table, a long search fits the noise.
     metric : str or function
         The distance between rows.
     metric_params : dict or None
@@ -51,7 +53,7 @@ class RepresentativeEditing(Editor):
         beta: float = 1.01,
         *,
         max_clusters: int | str = "auto",
-        effort: float = 1.0,
+        effort: float | str = "auto",
         metric: Any = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
         random_state: Any = None,
@@ -69,10 +71,11 @@ class RepresentativeEditing(Editor):
 
     def _judge(self, rows: Rows, codes: np.ndarray) -> Verdict:
         usual = max(2 * (codes.max() + 1), min(len(codes) // _ROWS_PER_CLUSTER, _MOST_CLUSTERS))
+        effort = min(max(len(codes) / _ROWS_FOR_FULL_EFFORT, _LEAST_EFFORT), 1.0)
         model = CLEVER(
             beta=self.beta,
             max_clusters=usual if self.max_clusters == "auto" else self.max_clusters,
-            effort=self.effort,
+            effort=effort if self.effort == "auto" else cast(float, self.effort),
             random_state=self.random_state,
             **self._measure,
         ).fit(rows, codes)
