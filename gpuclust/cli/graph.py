@@ -17,6 +17,7 @@ from gpuclust.cli.parameters import metric_parameters, parameter_options, speaki
 from gpuclust.cli.run_folder import Format
 from gpuclust.cli.summary import counted
 from gpuclust.cli.terminal import console, printable
+from gpuclust.data import CodedClasses
 from gpuclust.data.parameters import check_choice
 from gpuclust.files.dataset import Dataset, Selection
 from gpuclust.files.output import check_destination, whole_file
@@ -58,7 +59,7 @@ def _findings(found: Graph, data: Dataset) -> list[str]:
     if len(found.edges):
         low, middle, high = np.quantile(found.lengths, [0, 0.5, 1])
         lines.append(f"Lengths from {low:.4g} to {high:.4g}, median {middle:.4g}")
-    if len(found.edges) and data.truth is not None:
+    if len(found.edges) and isinstance(data.truth, CodedClasses):
         crossing = np.not_equal(*data.truth.codes[found.edges.T])
         lines.append(f"Edges between classes: {crossing.sum():,} ({crossing.mean():.1%})")
     return lines

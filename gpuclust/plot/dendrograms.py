@@ -28,7 +28,7 @@ _PIECES = 40  # of a branch, each with the width and colour that the cluster had
 _MIXED = 0.75  # the grey of a cluster in which no class leads
 _ROOT_STEM = 0.04  # of the axis
 _NOTABLE = 0.01  # the share of all rows from which what a branch absorbs is written on it
-_NOTE_ROOM = 0.04  # of the axis: a shorter branch has no room for that
+_NOTE_ROOM = 0.06  # of the axis: a shorter branch has no room for that
 _TIP_INCHES = 0.17
 
 _Piece = tuple[int, list[tuple[float, float]]]  # a node, and the ends of a line in its style

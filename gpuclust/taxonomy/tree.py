@@ -142,7 +142,7 @@ class Taxonomy:
         winners = np.pad(self.codes, (0, len(self.children)))
         walks.find_pure(self.children, winners)
         impure = np.flatnonzero(winners[self.n_leaves :] < 0)
-        left, right = self.children[impure].T
+        left, right = self.children[impure, 0], self.children[impure, 1]
         heavier = np.where(self.sizes[left] < self.sizes[right], right, left)
         lighter, above = np.empty(len(self.children), np.int64), np.full(self.n_nodes, -1)
         lighter[impure], above[heavier] = left + right - heavier, self.n_leaves + impure

@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits, make_circles
 from sklearn.metrics import adjusted_rand_score
 
 import gpuclust as gc
-from gpuclust.applications.subclasses import discover_subclasses, territories
+from gpuclust.applications.subclasses import discover_subclasses, separation, territories
 from tests.samples import mixed_frame
 
 
@@ -69,6 +69,12 @@ def test_a_common_class_does_not_swallow_a_rare_one_and_a_scattered_class_is_zer
 def test_a_class_may_have_thirty_subclasses():
     X, blob = gaussians([30] * 30, distance=15)
     assert discover_subclasses(X, 0 * blob).modality == {0: 30}
+
+
+def test_equal_rows_start_as_one_group(monkeypatch):
+    monkeypatch.delattr(separation, "_mutually_best")  # no round is needed
+    blob = np.repeat([0, 1], [300, 200])
+    assert_array_equal(discover_subclasses(blob[:, None], 0 * blob).labels, blob)
 
 
 def test_a_large_class_is_tested_on_a_sample(monkeypatch):

@@ -18,10 +18,9 @@ _VOTES = 5
 _FIRST_SIZE = 10  # the mean size at which groups first settle
 
 
-def _links(ruler: Ruler, count: int) -> sparse.csr_array:
+def _links(squares: np.ndarray, places: np.ndarray) -> sparse.csr_array:
     """Link rows to their neighbours, though a lone row only once to the nearest dense place."""
-    (squares, places), n = ruler.neighbours(count), ruler.n_rows
-    is_near = squares <= _REACH * squares[places, -1]
+    n, is_near = len(places), squares <= _REACH * squares[places, -1]
     is_near[:, 0] = True
     sources, ranks = np.nonzero(is_near)
     links = sparse.csr_array((np.ones(len(ranks), int), (sources, places[sources, ranks])), (n, n))
@@ -92,7 +91,10 @@ def gather(ruler: Ruler, min_size: int) -> np.ndarray:
     groups, most, is_done = np.arange(n), n // _FIRST_SIZE, False
     if n == 1:
         return groups
-    links = _links(ruler, min(_NEIGHBOURS, min_size, n - 1))
+    squares, places = ruler.neighbours(min(_NEIGHBOURS, min_size, n - 1))
+    links = _links(squares, places)
+    # Equal rows all link to their first few, and would join them one to a round.
+    groups = np.minimum(groups, np.where(squares[:, 0] == 0, places[:, 0], n))
     while not is_done:
         groups, is_done = _join(ruler, links, groups, min_size, most)
         groups = _settle(links.tocoo(), groups)
