@@ -41,6 +41,9 @@ def _choose(taxonomy: Taxonomy, n_tips: int) -> tuple[np.ndarray, np.ndarray]:
         _PURE_DISCOUNT * taxonomy.sizes[taxonomy.roots],
     ]
     chosen = np.argsort(ranks, kind="stable")[-n_tips:]
+    if taxonomy.n_leaves > n_tips:  # rows that all join at height 0 are one tip
+        is_flat = taxonomy.totals(np.pad(taxonomy.heights != 0, (taxonomy.n_leaves, 0))) == 0
+        chosen = chosen[~np.isin(chosen, np.flatnonzero(is_flat[taxonomy.n_leaves :]))]
     is_merge = chosen < len(sides)
     return chosen[is_merge], taxonomy.roots[chosen[~is_merge] - len(sides)]
 
