@@ -10,7 +10,7 @@ from gpuclust.backends.arrays import on_device
 from gpuclust.backends.protocol import NONE, Assignment
 from gpuclust.data import Rows
 from gpuclust.data.parameters import check_count, check_metric_params
-from gpuclust.distances.index import Index, visits
+from gpuclust.distances.index import Index, scatter, visits
 from gpuclust.distances.mixed import read_pair, read_points
 from gpuclust.distances.space import Space, open_space
 from gpuclust.scheduler import Block, check_memory
@@ -103,8 +103,8 @@ def nearest(
                 keys, found = index.search(points, count)
                 where = space.backend.xp.arange(span.start, span.stop)[order]
             where = rows.alike(where) if index.tree else span
-            distances[where] = rows.alike(space.finish(keys))
-            indices[where] = rows.alike(index.ids[found] if index.tree else found)
+            scatter(distances, where, rows.alike(space.finish(keys)))
+            scatter(indices, where, rows.alike(index.ids.take(found) if index.tree else found))
 
         space.blocks(24 * count).map(search, "Neighbours", verbose)
     return distances, indices
