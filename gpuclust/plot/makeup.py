@@ -19,7 +19,7 @@ _QUANTILES = 0.05, 0.25, 0.5, 0.75, 0.95
 def _add_bars(ax: Axes, places: Any, lefts: Any, rights: Any, height: float, colours: Any) -> None:
     """One collection draws many times faster than `barh`, which makes an artist of each bar."""
     low, high = places - height / 2, places + height / 2
-    corners = np.array([[lefts, low], [rights, low], [rights, high], [lefts, high]])
+    corners: Any = np.array([[lefts, low], [rights, low], [rights, high], [lefts, high]])
     ax.add_collection(PolyCollection(corners.transpose(2, 0, 1), color=colours, linewidths=0))
 
 

@@ -21,8 +21,8 @@ _NUMBER_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8,
 
 def _scatter(ax: Axes, plane: Plane, **colours: Any) -> Any:
     """Points are rasterised, so that a vector file stays small."""
-    area = np.clip(12_000 / len(plane.points), 4, 24)
-    dots = ax.scatter(*plane.points.T, s=area, linewidths=0, alpha=0.8, rasterized=True, **colours)
+    (x, y), area = plane.points.T, np.clip(12_000 / len(plane.points), 4, 24)
+    dots = ax.scatter(x, y, s=area, linewidths=0, alpha=0.8, rasterized=True, **colours)
     for axis, name in zip((ax.xaxis, ax.yaxis), plane.axis_names, strict=True):
         axis.set_label_text(style.short_name(name, 48), **style.LITERAL)
     if not plane.is_exact:
@@ -43,7 +43,7 @@ def _number(ax: Axes, points: np.ndarray, clusters: np.ndarray, codes: np.ndarra
         if (abs(taken - middle) > _NUMBER_SPACING * extent).any(axis=1).all():
             taken, name = np.vstack([taken, middle]), style.cluster_name(clusters[code])
             options: dict[str, Any] = {"ha": "center", "va": "center", "bbox": _NUMBER_BOX}
-            ax.text(*middle, name, fontsize=8, **options, **style.LITERAL)
+            ax.text(middle[0], middle[1], name, fontsize=8, **options, **style.LITERAL)
 
 
 def _cluster_colours(n_clusters: int, counts: np.ndarray | None) -> np.ndarray:

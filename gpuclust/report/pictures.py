@@ -38,6 +38,8 @@ _SETTINGS = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "text.usetex": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "savefig.bbox": None,
 }
 
@@ -59,7 +61,7 @@ def _axes(width: float, height: float, top: float = 0.1) -> Axes:
     """Return axes of that height, in a figure of that width."""
     bottom = 0.55
     whole = bottom + height + top
-    return Figure((width, whole), layout="none").add_axes((0, bottom / whole, 1, height / whole))
+    return Figure((width, whole)).add_axes((0, bottom / whole, 1, height / whole))
 
 
 def _longest(texts: list[Text]) -> float:

@@ -46,7 +46,7 @@ class Line(NamedTuple):
 
 def shown(value: Any, digits: int = 4) -> str:
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+        return f"{value:,.0f}" if 10**digits <= abs(float(value)) < 1e15 else f"{value:,.{digits}g}"
     is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
     return f"{value:,}" if is_count else str(value)
 

@@ -141,12 +141,7 @@ def search(
     if len(rows) <= GROUP and len(targets) >= 2 * length:
         return _by_slices(rows, targets, metric, count, first_self, apart, length)
     query = _new_query(rows, targets, metric, count, first_self, apart)
-    is_symmetric = rows.__array_interface__ == targets.__array_interface__ and metric.step != LOOKUP
-    if (
-        is_symmetric
-        and first_self in (0, len(targets))
-        and not apart
-        and (size := _block_rows(*rows.shape, count))
-    ):
-        return _by_pairs(query, size)
-    return _by_rows(query)
+    is_same = rows.__array_interface__ == targets.__array_interface__
+    is_mutual = is_same and metric.step != LOOKUP and first_self in (0, len(rows)) and not apart
+    size = _block_rows(len(rows), rows.shape[1], count) if is_mutual else 0
+    return _by_pairs(query, size) if size else _by_rows(query)
