@@ -1,4 +1,7 @@
-"""A new process for each call, with compiled code on disk: imports and loading are included."""
+"""A new process for each call, with compiled code on disk: imports and loading are included.
+
+Beside scikit-learn's base classes, a script must import Numba and load the compiled code.
+"""
 
 import numpy as np
 import pytest
