@@ -30,7 +30,7 @@ def _median_distances(space: Space) -> Array:
         return (middles[0] + middles[1]) / 2
 
     blocks = space.blocks(TABLE_SHARE * 16 * len(targets))
-    return blocks.join(blocks.map(middle))
+    return blocks.collect(middle)
 
 
 def _closest_member(

@@ -40,7 +40,7 @@ def _extremes(space: Space, reduce: Callable[[Space, Array, Array], Array]) -> A
     def measure(block: Block) -> Array:
         return space.finish(reduce(space, block.rows, targets))
 
-    return blocks.join(blocks.map(measure))
+    return blocks.collect(measure)
 
 
 def _to_set(rows: Rows, members: Rows, kind: str, options: dict[str, Any]) -> Array:

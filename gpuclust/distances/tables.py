@@ -18,7 +18,7 @@ def total_distances(space: Space) -> Array:
         own = backend.xp.zeros(len(block), np.int32)
         return backend.group_distances(block.rows, own, targets, ends, space.metric)[0]
 
-    return blocks.join(blocks.map(add_up))
+    return blocks.collect(add_up)
 
 
 def key_table(space: Space, points: Array, targets: Array) -> Array:

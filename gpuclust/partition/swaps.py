@@ -56,7 +56,7 @@ class Swaps:
             return found[:, 0].astype(np.int32), self._lengths(keys[:, 0].copy()), limits
 
         columns = zip(*self.blocks.map(rank), strict=True)
-        labels, near, limits = (self.blocks.join(list(parts)) for parts in columns)
+        labels, near, limits = (self.blocks.backend.xp.concatenate(parts) for parts in columns)
         cost, far = float(Total.of(xp, near)), self._lengths(limits)
         # A swap that leaves one row at more than the whole present cost cannot help.
         cap, bits = min(cost, float(far.max())), min(WHOLE_BITS, 61 - self.n_rows.bit_length())

@@ -113,10 +113,6 @@ class Blocks:
             start += len(part)
         return out
 
-    def join(self, parts: list[Array]) -> Array:
-        """Join the per-row results of a pass."""
-        return parts[0] if len(parts) == 1 else self.backend.xp.concatenate(parts)
-
     def take(self, indices: np.ndarray) -> Array:
         """Return a few rows by their numbers."""
         return self._feed.take(indices)

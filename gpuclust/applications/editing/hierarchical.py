@@ -88,7 +88,7 @@ class HCEdit(Editor):
     def _judge(self, rows: Rows, codes: np.ndarray) -> Verdict:
         purity = None if self.min_purity == "auto" else check_share("min_purity", self.min_purity)
         staxac = STAXAC(self.graph, n_neighbors=self.n_neighbors, **self._measure)
-        tree, _, backend = staxac.grow(rows, codes)
+        tree, backend = staxac.grow(rows, codes)
         nodes = adaptive_cut(tree) if purity is None else tree.cut_nodes(purity)
         clusters = nodes[tree.labels_of(nodes)]
         majorities = tree.majority_codes[clusters]

@@ -177,7 +177,7 @@ def discover_subclasses(
         raise ValueError(f"separate must be true or false; got {separate!r}.")
     measure: dict[str, Any] = {"metric": metric, "metric_params": metric_params, "backend": backend}
     staxac = STAXAC(graph, n_neighbors=n_neighbors, verbose=verbose, **measure)
-    (tree, _, backend), ruler = staxac.grow(rows, y), Ruler(rows, measure)
+    (tree, backend), ruler = staxac.grow(rows, y), Ruler(rows, measure)
     min_sizes = _min_sizes(least_rows, np.bincount(tree.codes))
     if separate:
         groups = separate_clusters(tree, ruler, min_sizes, min_purity, verbose)

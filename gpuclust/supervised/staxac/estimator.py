@@ -78,7 +78,7 @@ class STAXAC(ClusterMixin, Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Build the taxonomy of X (n_samples, n_features) with the classes y, and cut it."""
         rows, min_purity = self._read_rows(X), check_share("min_purity", self.min_purity)
-        tree, _, self.backend_ = self.grow(rows, y)
+        tree, self.backend_ = self.grow(rows, y)
         nodes = tree.cut_nodes(min_purity)
         self.taxonomy_, self.classes_, self.n_clusters_ = tree, tree.classes, len(nodes)
         self.labels_ = rows.alike(tree.labels_of(nodes))
@@ -92,8 +92,8 @@ class STAXAC(ClusterMixin, Estimator):
         """Fit, and return `labels_`."""
         return self.fit(X, y).labels_
 
-    def grow(self, rows: Rows, y: Any) -> tuple[Taxonomy, np.ndarray, str]:
-        """Return the taxonomy, the graph's edges from shortest to longest, and the backend."""
+    def grow(self, rows: Rows, y: Any) -> tuple[Taxonomy, str]:
+        """Return the taxonomy, and the backend that built its graph."""
         if y is None:
             raise ValueError("STAXAC requires y to be passed, but the target y is None.")
         classes, codes = encode_classes(y, rows.shape[0])
@@ -105,7 +105,7 @@ class STAXAC(ClusterMixin, Estimator):
         else:
             edges, backend = rank_own_edges(self.graph, rows, *measure)
         children = merge_by_purity(edges, codes, self.verbose)
-        return Taxonomy(children, None, classes, codes, len(codes)), edges, backend
+        return Taxonomy(children, None, classes, codes, len(codes)), backend
 
     def predict(self, X: Any) -> Array:
         """Return the cluster of each row's nearest training row; of tied rows, the first's."""
