@@ -1,6 +1,7 @@
 """The editors: speed, and 1-NN accuracy (%) in 5-fold cross-validation on standardised columns.
 
 An editor's cell has the change in accuracy, in points, and the share of the rows that it kept.
+The defaults of HC-edit and representative editing were chosen on these tables, with other folds.
 """
 
 import numpy as np
