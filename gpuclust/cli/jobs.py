@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,6 +33,19 @@ def parse_bytes(text: str) -> int:
         raise ValueError(f"--memory-limit takes a size such as 800MB or 16GB, not {text!r}.")
     number, prefix, unit = found.groups()
     return int(float(number) * (1000 if unit == "b" else 1024) ** ("kmgt".index(prefix) + 1))
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers started meanwhile stay so: the command stops them, and they print no tracebacks."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 @dataclass(kw_only=True)
@@ -96,5 +111,8 @@ class JobOptions(TableOptions):
         from gpuclust.scheduler.cluster import connected
 
         left = self.limit and max(available_bytes() - 2 * _LABEL_BYTES * len(rows), LEAST_BYTES)
-        with connected(self.workers, self.scheduler, left, self._wants_gpus()) as spread:
+        cluster = connected(self.workers, self.scheduler, left, self._wants_gpus())
+        with ExitStack() as stack:
+            with nullcontext() if self.scheduler else _deaf_to_ctrl_c():
+                spread = stack.enter_context(cluster)
             yield spread(rows)
