@@ -25,7 +25,7 @@ def rows(request):
     distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
-        distributed.LocalCluster(request.param, **settings) as cluster,
+        distributed.LocalCluster(n_workers=request.param, **settings) as cluster,
         cluster.get_client() as own,
     ):
         shape = (N_ROWS // N_CHUNKS, N_FEATURES)

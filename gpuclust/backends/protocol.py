@@ -31,6 +31,7 @@ class Assignment(NamedTuple):
 
     labels: Array  # int32 (n,), NONE before the first pass
     margins: Array  # float64 (n,): at least how much farther the runner-up is than the centre
+    kept: Any = None  # a dict, if the backend may keep better bounds, and use `margins` for them
 
 
 class Summing(NamedTuple):

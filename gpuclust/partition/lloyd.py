@@ -41,7 +41,7 @@ class _Held(NamedTuple):
 def _assign(space: Space, form: FixedPoint, centres: Array, drift: Array, block: Block) -> Tally:
     """Return the block's whole sums, of which only the moved rows' share is computed."""
     held, block.state = block.state, None  # a pass that fails leaves no half-updated labels
-    assignment = held.assignment if held else new_assignment(space, len(block))
+    assignment = held.assignment if held else new_assignment(space, len(block))._replace(kept={})
     summing = Summing(block.beside.get("weights"), form.scales, form.radix)
     moved, sums = space.backend.assign(
         block.rows, centres, space.metric, assignment, drift if held else None, summing

@@ -26,7 +26,7 @@ from gpuclust.backends.cpu.tiles import (
     new_tiles,
 )
 from gpuclust.backends.cpu.wholes import bits_of
-from gpuclust.backends.jit import compiled, inlined, subroutine
+from gpuclust.backends.jit import allocating, compiled, inlined, subroutine
 from gpuclust.backends.metric import BOUND_SLACK, KEY_FLOOR, Metric
 from gpuclust.backends.protocol import NONE, TILE, Assignment, Summing
 
@@ -46,7 +46,7 @@ class Job(NamedTuple):
     sums: np.ndarray
 
 
-class _Ranking(NamedTuple):
+class Ranking(NamedTuple):
     """One tile's scores, and what they say of each lane."""
 
     scores: np.ndarray  # float32 (k, TILE)
@@ -58,7 +58,7 @@ class _Ranking(NamedTuple):
 
 
 @subroutine
-def _rank(metric: Metric, tiles: Tiles, centres: Targets, ranking: _Ranking) -> None:
+def rank(metric: Metric, tiles: Tiles, centres: Targets, ranking: Ranking) -> None:
     k = len(centres.exact)
     fill_scores(metric, tiles, np.int64(0), centres, np.int64(0), k, ranking.scores)
     best, second, winner = load(ranking.scores, 0), splat(np.float32(np.inf)), splat(np.int32(0))
@@ -83,8 +83,8 @@ def _rank(metric: Metric, tiles: Tiles, centres: Targets, ranking: _Ranking) -> 
 
 
 @subroutine
-def _recheck(
-    metric: Metric, rows: np.ndarray, i: int, centres: Targets, ranking: _Ranking, lane: int
+def recheck(
+    metric: Metric, rows: np.ndarray, i: int, centres: Targets, ranking: Ranking, lane: int
 ) -> int:
     """Settle by reference keys among the centres that the scores leave in the running."""
     label, least = 0, np.inf
@@ -125,6 +125,21 @@ def _add_row(rows: np.ndarray, i: int, weight: float, summing: Summing, sums: np
 
 
 @inlined
+def relabel(job: Job, i: int, label: int) -> bool:
+    """Give row i its label, and return whether that moved it."""
+    previous, summing = job.assignment.labels[i], job.summing
+    if label == previous:
+        return False
+    job.assignment.labels[i] = label
+    if len(job.sums):
+        weight = at(summing.weights, i) if len(summing.weights) else 1.0
+        _add_row(job.rows, i, weight, summing, job.sums[label])
+        if previous != NONE:
+            _add_row(job.rows, i, -weight, summing, job.sums[previous])
+    return True
+
+
+@inlined
 def _pick_unsettled(
     assignment: Assignment, drift: np.ndarray, picks: np.ndarray, i: int, stop: int
 ) -> tuple[int, int]:
@@ -145,40 +160,35 @@ def _pick_unsettled(
 
 
 @subroutine
-def _label_rows(job: Job, start: int, stop: int, tiles: Tiles, ranking: _Ranking) -> int:
-    rows, centres, metric, assignment, drift, summing, sums = job
+def _label_rows(job: Job, start: int, stop: int, tiles: Tiles, ranking: Ranking) -> int:
+    rows, centres, metric, assignment, drift, _, _ = job
     moved = 0
     while start < stop:
         count, start = _pick_unsettled(assignment, drift, tiles.picks, start, stop)
         load_tile(rows, metric.screen, tiles, np.int64(0))
-        _rank(metric, tiles, centres, ranking)
+        rank(metric, tiles, centres, ranking)
         for lane in range(count):
             i, label = tiles.picks[lane], np.int64(ranking.winners[lane])
             if not ranking.seconds[lane] > ranking.ceilings[lane]:
-                label = _recheck(metric, rows, i, centres, ranking, lane)
+                label = recheck(metric, rows, i, centres, ranking, lane)
             assignment.margins[i] = ranking.margins[lane]
-            previous = assignment.labels[i]
-            if label == previous:
-                continue
-            assignment.labels[i] = label
-            moved += 1
-            if len(sums):
-                weight = at(summing.weights, i) if len(summing.weights) else 1.0
-                _add_row(rows, i, weight, summing, sums[label])
-                if previous != NONE:
-                    _add_row(rows, i, -weight, summing, sums[previous])
+            moved += relabel(job, i, label)
     return moved
 
 
-@compiled
-def assign_rows(job: Job, start: int, stop: int) -> int:
-    """Return how many rows moved."""
-    ranking = _Ranking(
-        aligned(len(job.centres.norms) * TILE, np.float32),
+@allocating
+def new_ranking(centres: Targets) -> Ranking:
+    return Ranking(
+        aligned(len(centres.norms) * TILE, np.float32),
         np.empty(TILE, np.int32),
         np.empty(TILE, np.float32),
         np.empty(TILE),
         np.empty(TILE, np.float32),
         np.zeros(TILE),
     )
-    return _label_rows(job, start, stop, new_tiles(job.rows, np.int64(1)), ranking)
+
+
+@compiled
+def assign_rows(job: Job, start: int, stop: int) -> int:
+    """Return how many rows moved."""
+    return _label_rows(job, start, stop, new_tiles(job.rows, np.int64(1)), new_ranking(job.centres))

@@ -9,6 +9,7 @@ from gpuclust.backends.arrays import to_host
 from gpuclust.backends.cpu import (
     assign,
     blockers,
+    bounds,
     clever,
     reference,
     regions,
@@ -169,13 +170,16 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
         rows, targets = frozen(rows), prepare_targets(frozen(centres), metric.screen)
         weights, scales, radix = summing or (None, _EMPTY, 0.0)
         limbs = Summing(_EMPTY if weights is None else weights, scales, radix)
-        drift = _EMPTY if drift is None else drift
+        known = self._bounds(centres, metric, assignment, drift)
+        drift, arrays = _EMPTY if drift is None else drift, assignment._replace(kept=None)
         sums: dict[int, np.ndarray] = {}
 
         def task(worker: int, start: int, stop: int) -> int:
             if worker not in sums:
                 sums[worker] = np.zeros((k if summing else 0, 2, d + 1), np.int64)
-            job = assign.Job(rows, targets, metric, assignment, drift, limbs, sums[worker])
+            job = assign.Job(rows, targets, metric, arrays, drift, limbs, sums[worker])
+            if known:
+                return bounds.assign_rows(job, known, start, stop)
             return assign.assign_rows(job, start, stop)
 
         moved = sum(spread(task, len(rows), (k + 16) * (d + 4), TILE))
@@ -183,6 +187,28 @@ class CpuBackend(CpuCounts, CpuLikelihoods, CpuCentres, CpuDensity):
         for other in others:
             total += other
         return Tally(moved, total if summing else None)
+
+    def _bounds(
+        self, centres: np.ndarray, metric: Metric, assignment: Assignment, drift: np.ndarray | None
+    ) -> bounds.Bounds | None:
+        """Return the bounds to every centre, from the pass at which margins begin to fail."""
+        if (kept := assignment.kept) is None:
+            return None
+        if drift is None:
+            kept.clear()
+            return None
+        if kept:
+            keys = self.paired(
+                centres, kept["centres"], np.arange(len(centres), dtype=np.int32), metric
+            )
+            shifts = bounds.shifts_of(keys, metric.screen)
+        elif bounds.are_worth_keeping(centres.shape, metric, assignment, drift):
+            kept["lower"] = np.empty((len(assignment.labels), len(centres)), np.float32)
+            shifts = np.empty(0, np.float32)
+        else:
+            return None
+        kept["centres"] = centres.copy()
+        return bounds.Bounds(kept["lower"], shifts)
 
     def group_distances(
         self,
