@@ -95,6 +95,7 @@ class CudaAssignment(CudaNearest):
     def _unsettled(self, state: Assignment, drift: Array, counter: Array) -> Picks:
         n = len(state.labels)
         picks = Picks(self.xp.empty(n, np.int32), counter)
-        arguments = state._asdict() | picks._asdict() | {"n": n, "drift": drift}
+        arguments = picks._asdict() | {"labels": state.labels, "margins": state.margins}
+        arguments |= {"n": n, "drift": drift}
         launch("unsettled", grid(n, _ROUNDS * THREADS), THREADS, {"ROUNDS": _ROUNDS}, **arguments)
         return picks
