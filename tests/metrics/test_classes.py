@@ -5,7 +5,7 @@ from gpuclust import metrics
 from tests import reference
 
 
-def test_the_lectures_reward_is_24():
+def test_the_worked_reward_is_24():
     labels = np.repeat([0, 1, 2, 3], [8, 6, 6, 8])
     y = list("aaaabbbb" + "a" * 6 + "b" * 6 + "a" * 8)
     assert metrics.reward(y, labels, beta=1) == 24

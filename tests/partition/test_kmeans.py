@@ -29,7 +29,7 @@ def groups(labels):
         ([(2, 3), (2, 1)], [(7 / 3, 8 / 3), (1.5, 1)]),
     ],
 )
-def test_the_lectures_manhattan_examples(kmeans, start, end):
+def test_the_worked_manhattan_examples(kmeans, start, end):
     model = kmeans(2, init=start, metric="manhattan", center="mean").fit(LECTURE)
     assert_array_equal(model.cluster_centers_, end)
 

@@ -24,7 +24,6 @@ from tests.scheduler.jobs import DISTRIBUTED, PREDICTORS, WEIGHTS, X, Y, assert_
 
 UNEVEN = ((0, 1, 0, 5, 2994, 3000), (2, 1))
 ON_A_CLUSTER = pytest.mark.parametrize("name", DISTRIBUTED, indirect=True)
-pytestmark = pytest.mark.xdist_group("cluster")
 
 
 @pytest.fixture(scope="module")

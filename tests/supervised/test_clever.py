@@ -32,7 +32,7 @@ def assert_rows_are_with_their_nearest(model, X, metric="euclidean", **params):
     assert model.cluster_sizes_.all()
 
 
-def test_the_lectures_neighbour():
+def test_the_worked_neighbour():
     insert_7_and_replace_3_by_4 = Moves(np.array([[3, 1]]), np.array([[7, 4]]))
     after = moves.apply(np.array([1, 3, 5]), insert_7_and_replace_3_by_4, np.array([0]))
     assert after.tolist() == [1, 4, 5, 7]
