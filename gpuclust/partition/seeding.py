@@ -12,6 +12,7 @@ from gpuclust.scheduler import Block
 _SAMPLE_PER_CENTRE = 32
 _LEAST_SAMPLE = 4096
 _MOST_TRIALS = 24
+_MOST_NARROW_TRIALS, _NARROW_CELLS = 64, 1024  # on long tables whose trials cost next to nothing
 
 
 def random_rows(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
@@ -74,6 +75,7 @@ def plus_plus(data: WeightedRows, k: int, rng: np.random.Generator) -> Array:
         rows, weights = np.flatnonzero(weights), weights[weights > 0]
     # What sampling saves is spent on more trials, which miss fewer clusters.
     usual = 2 + int(math.log(k))
-    trials = max(usual, min(usual * n // len(rows), _MOST_TRIALS))
+    narrow = min(n // (2 * len(rows)), _NARROW_CELLS // data.blocks.n_features, _MOST_NARROW_TRIALS)
+    trials = max(usual, min(usual * n // len(rows), _MOST_TRIALS), narrow)
     chosen = greedy_choice(data.space, data.blocks.take(rows), weights, k, trials, rng)
     return data.take(rows[chosen])
