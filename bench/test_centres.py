@@ -20,7 +20,7 @@ MEDOID_CASES = {
     "blobs 20k × 16, k=100": (lambda: datasets.blobs(20_000, 16, 100, 2.0)[0], 100, "kmedoids"),
     "noise 20k × 16, k=30": (lambda: datasets.noise(20_000, 16), 30, "kmedoids"),
     "noise 2k × 4, k=10": (lambda: datasets.noise(2000, 4), 10, None),
-    "Fashion-MNIST 5k, k=10": (lambda: datasets.fashion_mnist()[:5000], 10, None),
+    "Fashion-MNIST 5k, k=10": (lambda: datasets.fashion_mnist()[:5000], 10, 2),
 }
 BISECTING_CASES = {
     "blobs 1M × 8, k=100": (lambda: datasets.blobs(1_000_000, 8, 100, 2.0)[0], 100),

@@ -1,16 +1,15 @@
 """The primitives of k-medoids on the CPU."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from gpuclust.backends.cpu.tiles import prepare_targets
 from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import TILE
 from gpuclust.cluster.medoids import cpu_swaps as swaps
-from gpuclust.cluster.medoids.primitives import Medoids, TwoNearest
+from gpuclust.cluster.medoids.cpu_cache import CpuDistanceCache
+from gpuclust.cluster.medoids.primitives import DistanceCache, Medoids, TwoNearest
+from gpuclust.distances import Space
 from gpuclust.runtime.jit import frozen
-from gpuclust.runtime.threads import spread
 
 
 class CpuMedoids(Medoids):
@@ -30,15 +29,14 @@ class CpuMedoids(Medoids):
         m, d = candidates.shape
         rows = frozen(rows)
         tiles = swaps.load_candidates(frozen(candidates), metric.screen)
-        shape = (-(-m // TILE), nearest.k + 1, TILE)
-        tables: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(shape, np.int64))
 
-        def task(worker: int, start: int, stop: int) -> None:
+        def add(savings: np.ndarray, start: int, stop: int) -> None:
             targets = prepare_targets(rows[start:stop], metric.screen)
             own = nearest.of(slice(start, stop))
             points = tiles._replace(spare=np.empty(TILE))
-            swaps.add_savings(swaps.Job(targets, own, points, metric, rough, tables[worker]))
+            swaps.add_savings(swaps.Job(targets, own, points, metric, rough, savings))
 
-        spread(task, len(rows), (m + TILE) * (d + 8), swaps.ROW_RUN)
-        total, *others = tables.values()
-        return sum(others, total).transpose(0, 2, 1).reshape(-1, nearest.k + 1)[:m]
+        return swaps.sum_savings(add, nearest, m, (m + TILE) * (d + 8))
+
+    def distance_cache(self, space: Space) -> DistanceCache | None:
+        return CpuDistanceCache(space) if CpuDistanceCache.suits(space) else None

@@ -1,5 +1,7 @@
 """Scores swaps of medoids. Lanes are candidates, so no sum runs across the lanes."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +22,21 @@ from gpuclust.backends.protocol import TILE
 from gpuclust.cluster.medoids.primitives import TwoNearest
 from gpuclust.runtime.jit import compiled, inlined, subroutine
 from gpuclust.runtime.rounding import plus_integer, rounded
-from gpuclust.runtime.simd import ALL_LANES, at, bits, load, maximum, minimum, store, widened
+from gpuclust.runtime.simd import (
+    ALL_LANES,
+    at,
+    bits,
+    load,
+    maximum,
+    minimum,
+    square_root,
+    store,
+    widened,
+)
+from gpuclust.runtime.threads import spread
 
 ROW_RUN = 16 * RUN  # rows that meet every tile of candidates while they are in the cache
+ROUNDED_DOWN = 1.0 - 2.0**-20  # keeps a bound below its distance after a few float32 roundings
 
 
 class Job(NamedTuple):
@@ -35,13 +49,10 @@ class Job(NamedTuple):
 
 
 @inlined
-def _add_row(job: Job, rdists: Any, tile: int, i: int) -> None:
-    nearest = job.nearest
-    savings = job.savings
-    if not bits(rdists < at(nearest.limits, i)):
-        return
+def add_row(nearest: TwoNearest, distances: Any, savings: np.ndarray, tile: int, i: int) -> None:
+    """Add what row i saves by each of a tile of candidates, given the distances to them."""
     near, far = at(nearest.near, i), at(nearest.far, i)
-    costs = rounded(minimum(root(rdists, job.metric.root) * nearest.scale, far))
+    costs = rounded(minimum(distances * nearest.scale, far))
     first = tile * (nearest.k + 1)
     own = first + at(nearest.labels, i)
     last = first + nearest.k
@@ -51,20 +62,24 @@ def _add_row(job: Job, rdists: Any, tile: int, i: int) -> None:
 
 @subroutine
 def _add_run(job: Job, tiles: Tiles, tile: int, first: int, stop: int, scores: np.ndarray) -> None:
-    screen = job.metric.screen
-    unscale = 1.0 / job.metric.screen.scale
+    metric = job.metric
+    screen = metric.screen
+    unscale = ROUNDED_DOWN / root(screen.scale, metric.root)
     if screen.epsilon:
-        fill_scores(job.metric, tiles, tile, job.rows, first, stop, scores)
+        fill_scores(metric, tiles, tile, job.rows, first, stop, scores)
     for i in range(first, stop):
+        limit = at(job.nearest.limits, i)
         # Rounding to float32 keeps order, so a score above the rounded limit is above the limit.
-        limit = at(job.nearest.limits, i) * screen.scale
-        if screen.epsilon and bits(load(scores, i - first) > limit) == ALL_LANES:
+        if screen.epsilon and bits(load(scores, i - first) > limit * screen.scale) == ALL_LANES:
             continue
         if screen.epsilon and job.rough:  # where a score is NaN, the bound is 0
-            rdists = maximum(widened(load(scores, i - first)), 0.0) * unscale
-        else:
-            rdists = tile_rdists(job.metric, tiles.exact, tile, job.rows.exact, i, tiles.spare)
-        _add_row(job, rdists, tile, i)
+            bounds = maximum(load(scores, i - first), 0.0)
+            bounds = square_root(bounds) if metric.root == 2.0 else bounds
+            add_row(job.nearest, widened(bounds) * unscale, job.savings, tile, i)
+            continue
+        rdists = tile_rdists(metric, tiles.exact, tile, job.rows.exact, i, tiles.spare)
+        if bits(rdists < limit):
+            add_row(job.nearest, root(rdists, metric.root), job.savings, tile, i)
 
 
 @compiled
@@ -84,3 +99,14 @@ def add_savings(job: Job) -> None:
     for first in range(0, n, ROW_RUN):
         for tile in range(len(job.savings)):
             _add_run(job, job.candidates, tile, first, min(first + ROW_RUN, n), scores)
+
+
+def sum_savings(
+    add: Callable[[np.ndarray, int, int], None], nearest: TwoNearest, m: int, row_work: int
+) -> np.ndarray:
+    """Call `add(savings, start, stop)` on runs of rows, and return the total as (m, k + 1)."""
+    shape = (-(-m // TILE), nearest.k + 1, TILE)
+    tables: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(shape, np.int64))
+    spread(lambda worker, a, b: add(tables[worker], a, b), len(nearest.labels), row_work, ROW_RUN)
+    total, *others = tables.values()
+    return sum(others, total).transpose(0, 2, 1).reshape(-1, nearest.k + 1)[:m]

@@ -13,6 +13,7 @@ from gpuclust.backends.cuda.base import (
 )
 from gpuclust.backends.metric import Array, Metric
 from gpuclust.cluster.medoids.primitives import Medoids, TwoNearest
+from gpuclust.distances import Space
 from gpuclust.kernels.launch import launch
 
 _SPREAD_SUMS = 4096  # addresses among which a few sums' atomics are shared out
@@ -62,3 +63,6 @@ class CudaMedoids(CudaBase, Medoids):
                 savings=savings,
             )
         return savings.sum(axis=0).T
+
+    def distance_cache(self, space: Space) -> None:
+        return None

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 from gpuclust.backends.family import FamilyPrimitives
 from gpuclust.backends.metric import Array, Metric
+from gpuclust.distances import Space
 
 INTEGER_BITS = 50  # the primitives round only numbers up to 2^INTEGER_BITS
 
@@ -26,6 +27,19 @@ class TwoNearest(NamedTuple):
         return TwoNearest(*columns, self.scale, self.k)
 
 
+class DistanceCache(Protocol):
+    """Distances from the rows that were tried last to all rows, in a bounded amount of memory.
+
+    Candidates and medoids are row numbers. A method returns None where it would not pay.
+    """
+
+    def savings(self, nearest: TwoNearest, candidates: Array, rough: bool) -> Array | None:
+        """Do as `swap_savings` over all rows. Rough sums come from a coarser screen than its."""
+
+    def rdists(self, medoids: Array) -> Array | None:
+        """Return the reduced distances from the medoids to all rows: float64 (k, n)."""
+
+
 class Medoids(FamilyPrimitives, Protocol):
     def removal_losses(self, nearest: TwoNearest) -> Array:
         """Return the sum of far − near over each medoid's rows: int64 (k,)."""
@@ -44,3 +58,6 @@ class Medoids(FamilyPrimitives, Protocol):
         all rows, and column j sums far − clip(c, near, far) over the rows of label j.
         With `rough`, the sums may be larger: the screen's lower bounds may stand for distances.
         """
+
+    def distance_cache(self, space: Space) -> DistanceCache | None:
+        """Return a cache for the space's rows, if reading a distance beats computing it again."""

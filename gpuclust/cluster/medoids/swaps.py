@@ -19,7 +19,9 @@ from gpuclust.scheduler import Block
 
 _ROW_BYTES = 128  # the nearest of two solutions, and the temporaries that make them
 _LEAST_GAIN = 1e-12  # of the cost; less is rounding
-_NEAR_MISS = 0.02  # of a cluster's mean cost
+# Of a cluster's mean cost. A near miss takes reference distances, which are dear in wide rows.
+_NEAR_MISS, _WIDE_NEAR_MISS = 0.02, 0.005
+_WIDE = 96  # columns
 
 
 class Solution(NamedTuple):
@@ -56,6 +58,7 @@ class Swaps:
         self.xp = space.backend.xp
         self.blocks = space.blocks(_ROW_BYTES, resident=True)
         self.n_rows = self.blocks.n_rows
+        self._cache = Medoids.on(space.backend).distance_cache(space)
 
     def evaluate(self, medoids: np.ndarray) -> Solution:
         """Return the solution of these medoids, by finding each row's two nearest."""
@@ -63,15 +66,8 @@ class Swaps:
         xp = self.xp
         k = len(medoids)
         medoids = np.sort(medoids)
-        points = self.blocks.take(medoids)
-
-        def rank(block: Block) -> tuple[Array, Array, Array]:
-            rdists, found = space.backend.nearest(block.rows, points, space.metric, min(k, 2), None)
-            limits = rdists[:, 1].copy() if k > 1 else xp.full(len(rdists), np.inf)
-            return found[:, 0].astype(np.int32), self._distances(rdists[:, 0].copy()), limits
-
-        columns = zip(*self.blocks.map(rank), strict=True)
-        labels, near, limits = (self.blocks.backend.xp.concatenate(parts) for parts in columns)
+        labels, least, limits = self._two_nearest(medoids)
+        near = self._distances(least)
         cost = float(Total.of(xp, near))
         far = self._distances(limits)
         # A swap that leaves one row at more than the whole present cost cannot help.
@@ -91,16 +87,26 @@ class Swaps:
         k = len(solution.medoids)
         labels = solution.nearest.labels
         scale = solution.nearest.scale
-        limit = _NEAR_MISS * solution.cost / k
+        is_wide = self.space.rows.shape[1] >= _WIDE
+        limit = (_WIDE_NEAR_MISS if is_wide else _NEAR_MISS) * solution.cost / k
         # Candidates of one cluster matter to the same rows, so they skip the rest together.
         order = xp.argsort(labels[candidates], kind="stable")
         changes = xp.full(len(candidates), limit)
-        if self.space.metric.screen.epsilon:
-            bounds = self._changes(solution, candidates[order], rough=True)
-            order = order[bounds.min(axis=1) / scale < limit]
+
+        def promising(bounds: Array) -> Array:
+            return order[_changes(solution, bounds).min(axis=1) / scale < limit]
+
+        if (coarse := self._cached_savings(solution, candidates[order], rough=True)) is not None:
+            order = promising(coarse)
+        savings = self._cached_savings(solution, candidates[order], rough=False)
+        if savings is None and len(order) and self.space.metric.screen.epsilon:
+            order = promising(self._savings(solution, candidates[order], rough=True))
+            savings = self._cached_savings(solution, candidates[order], rough=False)
         if not len(order):
             return ScoredSwaps(changes, np.full(k, limit), solution.medoids, np.arange(k))
-        table = self._changes(solution, candidates[order], rough=False)
+        if savings is None:
+            savings = self._savings(solution, candidates[order], rough=False)
+        table = _changes(solution, savings)
         changes[order] = xp.minimum(table.min(axis=1) / scale, limit)
         best = candidates[order[table.argmin(axis=0)]]
         least, *where = to_host(xp.stack([table.min(axis=0), best, labels[best]]))
@@ -120,22 +126,49 @@ class Swaps:
             slots = slots[: len(slots) // 2]
         return solution
 
-    def _changes(self, solution: Solution, candidates: Array, rough: bool) -> Array:
-        """Return each swap's change in the integer cost (m, k)."""
+    def _two_nearest(self, medoids: np.ndarray) -> tuple[Array, ...]:
+        """Return each row's nearest medoid, and its rdists to that one and to the next."""
+        space = self.space
+        xp = self.xp
+        k = len(medoids)
+        if self._cache and (rdists := self._cache.rdists(medoids)) is not None:
+            labels = rdists.argmin(axis=0)
+            least = rdists.min(axis=0)
+            rdists[labels, xp.arange(self.n_rows)] = np.inf
+            return labels.astype(np.int32), least, rdists.min(axis=0)
+        points = self.blocks.take(medoids)
+
+        def rank(block: Block) -> tuple[Array, Array, Array]:
+            rdists, found = space.backend.nearest(block.rows, points, space.metric, min(k, 2), None)
+            limits = rdists[:, 1].copy() if k > 1 else xp.full(len(rdists), np.inf)
+            return found[:, 0].astype(np.int32), rdists[:, 0].copy(), limits
+
+        return tuple(map(xp.concatenate, zip(*self.blocks.map(rank), strict=True)))
+
+    def _cached_savings(self, solution: Solution, candidates: Array, rough: bool) -> Array | None:
+        if not self._cache or not len(candidates):
+            return None
+        return self._cache.savings(solution.nearest, candidates, rough)
+
+    def _savings(self, solution: Solution, candidates: Array, rough: bool) -> Array:
         backend = self.space.backend
         metric = self.space.metric
         nearest = solution.nearest
         points = self.blocks.take(as_index(candidates, self.space.rows))
-        savings = self.blocks.total(
+        return self.blocks.total(
             lambda b: Medoids.on(backend).swap_savings(
                 b.rows, nearest.of(b.span), points, metric, rough
             )
         )
-        return solution.losses - savings[:, :-1] - savings[:, -1:]
 
     def _distances(self, rdists: Array) -> Array:
         root = self.space.metric.root
         return rdists if root == 1 else self.xp.sqrt(rdists) if root == 2 else rdists ** (1 / root)
+
+
+def _changes(solution: Solution, savings: Array) -> Array:
+    """Return each swap's change in the integer cost (m, k)."""
+    return solution.losses - savings[:, :-1] - savings[:, -1:]
 
 
 def _independent_swaps(solution: Solution, scored: ScoredSwaps, least_gain: float) -> np.ndarray:
