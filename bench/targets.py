@@ -17,6 +17,7 @@ class Target(NamedTuple):
 CPU = {
     "clever-move": Target("CLEVER, scoring one move", {"scikit-learn": 500}),
     "clever-fit": Target("CLEVER, default fit", {"scikit-learn": 3}),
+    "clever-small": Target("CLEVER, default fit, 1,000 rows", {}, seconds=1),
     "kmeans-iterations": Target("KMeans, 20 iterations", {"scikit-learn": 2}),
     "kmeans-fit": Target("KMeans, default fit", {"scikit-learn-intelex": 2}),
     "embeddings-iterations": Target("KMeans on embeddings, 20 iterations", {"SuperKMeans": 2}),

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from bench import datasets
+from bench import datasets, embeddings
 from bench.conftest import OURS
+from bench.sweep.case import F64, Data, load
 from gpuclust import metrics, nearest
 from gpuclust.cluster.clever.objective import read_objective
 from gpuclust.cluster.clever.primitives import Moves
@@ -15,6 +16,11 @@ from gpuclust.distances import open_space
 N_BLOBS, N_CLASSES, K, N_MOVES = 60, 5, 100, 256
 ONE_MOVE = f"CLEVER, scoring one move: blobs 200k × 16, k={K}"
 DEFAULT_FIT = f"CLEVER, default fit: 1M × 16, {N_CLASSES} classes in {N_BLOBS} blobs"
+SMALL_REWARD = 1159.3  # what version 0.1.0 reaches on the thousand rows
+WIDE_SETS = {
+    "Fashion-MNIST": lambda: (datasets.fashion_mnist(), datasets.fashion_classes()),
+    "glosses": lambda: (embeddings.load("glosses"), embeddings.wordnet()[0]),
+}
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +95,27 @@ def test_default_fit(race, tool):
         judge,
         target="clever-fit",
     )
+
+
+def test_a_thousand_rows(race):
+    data = Data("blobs", 1000, 8, F64)
+    X, y = load(data)
+
+    def judge(model):
+        assert model.fitness_ >= SMALL_REWARD
+        return f"reward {model.fitness_:.1f}"
+
+    fit = lambda gc: lambda: gc.CLEVER(random_state=0).fit(X, y)  # noqa: E731
+    race(f"CLEVER, default fit: {data}", OURS, "gpuclust", fit, judge, target="clever-small")
+
+
+@pytest.mark.parametrize("name", WIDE_SETS)
+def test_wide_rows(race, name):
+    X, y = WIDE_SETS[name]()
+
+    def judge(model):
+        assert (model.labels_[::50] == nearest(X[::50], model.cluster_centers_)[1][:, 0]).all()
+        return f"purity {metrics.purity(y, model.labels_):.4f} in {model.n_clusters_} clusters"
+
+    fit = lambda gc: lambda: gc.CLEVER(random_state=0).fit(X, y)  # noqa: E731
+    race(f"CLEVER, default fit: {name}, {len(X):,} × {X.shape[1]}", OURS, "gpuclust", fit, judge)

@@ -1,14 +1,17 @@
 """CLEVER's primitives on the CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import NONE, TILE
 from gpuclust.cluster.clever import cpu_move_scoring as move_scoring
+from gpuclust.cluster.clever import cpu_ranks as ranks
 from gpuclust.cluster.clever.cpu_guided_moves import guided_moves
 from gpuclust.cluster.clever.cpu_reassignment import reassign
+from gpuclust.cluster.clever.cpu_screen import TileScreen, screen_tiles
 from gpuclust.cluster.clever.primitives import (
     BackendMoves,
     Changes,
@@ -34,24 +37,65 @@ def _assignment(
     )
 
 
-def _assign(assignment: move_scoring.Assignment) -> np.ndarray:
+def _assign(assignment: move_scoring.Assignment, screen: TileScreen | None) -> np.ndarray:
+    if screen:
+        tiles = assignment.layout.tiles
+        screen = screen if tiles is screen.tiles else TileScreen(tiles, assignment.metric)
+        assignment = assignment._replace(needed=screen.for_representatives(assignment))
     n_tiles = len(assignment.layout.cells)
     work = _EXACT * len(assignment.chosen) * assignment.points.shape[1] * TILE
     tables = spread(lambda _, a, b: move_scoring.assign_tiles(assignment, a, b), n_tiles, work)
     return sum(tables[1:], tables[0])
 
 
-def _sparse_table(assignment: move_scoring.Assignment, cache: dict, points: np.ndarray) -> Table:
-    """Assign the rows, from the last assignment if that was among the same points, and count."""
-    earlier_points, earlier = cache.pop("assigned", (None, None))
+def _screen(layout: Layout, cache: dict, metric: Metric) -> TileScreen | None:
+    if "screen" not in cache:
+        cache["screen"] = screen_tiles(layout, metric)
+    return cache["screen"]
+
+
+def _table(
+    layout: Layout, nearest: TwoNearest, points: np.ndarray, chosen: np.ndarray, metric: Metric
+) -> Table:
+    """Assign the rows, and return the clusters' statistics."""
+    if ranking := nearest.cache.get("ranking"):
+        results = nearest.slots, nearest.rdists
+        return ranks.assign(ranking, layout, *results, frozen(points), chosen, metric)
+    assignment = _assignment(layout, nearest, points, chosen, metric)
+    screen = _screen(layout, nearest.cache, metric)
+    if not (layout.is_sparse or screen):
+        return _assign(assignment, None)
+    # Many classes and wide rows make an assignment dear, so it starts from the last one.
+    assignment = assignment._replace(layout=layout._replace(is_sparse=True))
+    assign = partial(_assign, screen=screen)
+    earlier_points, earlier = nearest.cache.pop("assigned", (None, None))
     if earlier_points is points:
-        reassign(assignment, earlier, _assign)
+        reassign(assignment, earlier, assign)
     else:
-        _assign(assignment)
-    cache["assigned"] = points, assignment.chosen
-    layout = assignment.layout
-    cells = assignment.nearest.slots[0].astype(np.int64) * layout.n_bins + layout.bins
-    return table_of(2 * cells[layout.bins != NONE] + 1, len(assignment.chosen), layout.n_bins)
+        assign(assignment)
+    nearest.cache["assigned"] = points, chosen
+    if not layout.is_sparse:
+        return move_scoring.count_rows(layout, nearest.slots, len(chosen))
+    cells = nearest.slots[0].astype(np.int64) * layout.n_bins + layout.bins
+    return table_of(2 * cells[layout.bins != NONE] + 1, len(chosen), layout.n_bins)
+
+
+def _dense_changes(
+    score: Callable[..., tuple[int, int]], width: int, n_slots: int, start: int, stop: int
+) -> list[Changes]:
+    """Call `score(changes, start, stop)` with fresh room until it has scored all those moves."""
+    parts = []
+    while start < stop:
+        room = n_slots + min(n_slots, 24) * (stop - start)
+        moves, slots = np.empty(room, np.int32), np.empty(room, np.int32)
+        deltas = np.empty((room, width), np.int64)
+        size, start = score(Changes(moves, slots, deltas), start, stop)
+        parts.append(Changes(moves[:size], slots[:size], deltas[:size]))
+    return parts
+
+
+def _joined(parts: list[Changes]) -> Changes:
+    return parts[0] if len(parts) == 1 else Changes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _sparse_changes(assignment: move_scoring.Assignment, moves: Moves) -> Changes:
@@ -74,6 +118,19 @@ class CpuClever(Clever):
     def solutions_at_once(self, table_bytes: int) -> int:
         return 1
 
+    def expect_single_moves(
+        self,
+        layout: Layout,
+        nearest: TwoNearest,
+        places: np.ndarray,
+        points: np.ndarray,
+        metric: Metric,
+        n_moves: int,
+    ) -> None:
+        n, d = points.shape
+        if not layout.is_sparse and ranks.pays(n, d, n_moves):
+            nearest.cache["ranking"] = ranks.rank_points(layout, places, points, metric)
+
     def assign_two_nearest(
         self,
         layout: Layout,
@@ -83,11 +140,7 @@ class CpuClever(Clever):
         metric: Metric,
     ) -> Table:
         """Assign for the first solution last, so that `nearest` describes it afterwards."""
-        tasks = [_assignment(layout, nearest, points, s, metric) for s in solutions[::-1]]
-        tables = [
-            _sparse_table(task, nearest.cache, points) if layout.is_sparse else _assign(task)
-            for task in tasks
-        ]
+        tables = [_table(layout, nearest, points, each, metric) for each in solutions[::-1]]
         return tables[0] if len(tables) == 1 else stacked(tables[::-1])
 
     def guide_moves(
@@ -105,24 +158,18 @@ class CpuClever(Clever):
         moves: Moves | BackendMoves,
         metric: Metric,
     ) -> tuple[Moves, Changes]:
-        assignment = _assignment(layout, nearest, points, chosen, metric)
         moves = Moves(*moves)
+        n_moves, n_edits = moves.slots.shape
+        shape = layout.width, len(chosen) + n_edits
+        if ranking := nearest.cache.get("ranking"):
+            score = partial(ranks.score_moves, ranking, layout, len(chosen), moves)
+            return moves, _joined(_dense_changes(score, *shape, 0, n_moves))
+        assignment = _assignment(layout, nearest, points, chosen, metric)
+        if screen := _screen(layout, nearest.cache, metric):
+            assignment = assignment._replace(needed=screen.for_moves(assignment, moves))
         if layout.is_sparse:
             return moves, _sparse_changes(assignment, moves)
-        n_slots = len(chosen) + moves.slots.shape[1]
-
-        def task(_worker: int, start: int, stop: int) -> list[Changes]:
-            parts = []
-            while start < stop:
-                room = n_slots + min(n_slots, 24) * (stop - start)
-                places = np.empty((2, room), np.int32)
-                changes = Changes(places[0], places[1], np.empty((room, layout.width), np.int64))
-                size, start = move_scoring.score_moves(assignment, moves, changes, start, stop)
-                parts.append(Changes(*(column[:size] for column in changes)))
-            return parts
-
-        chunks = spread(task, len(moves.slots), _EXACT * layout.tiles.size)
-        parts = [part for chunk in chunks for part in chunk]
-        if len(parts) == 1:
-            return moves, parts[0]
-        return moves, Changes(*map(np.concatenate, zip(*parts, strict=True)))
+        score = partial(move_scoring.score_moves, assignment, moves)
+        work = _EXACT * layout.tiles.size
+        chunks = spread(lambda _, a, b: _dense_changes(score, *shape, a, b), n_moves, work)
+        return moves, _joined([part for chunk in chunks for part in chunk])

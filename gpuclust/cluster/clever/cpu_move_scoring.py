@@ -24,25 +24,31 @@ from gpuclust.runtime.simd import (
 
 
 class Assignment(NamedTuple):
-    """One block's rows, and the representatives `points[chosen]`. `nearest` has no cache."""
+    """One block's rows, and the representatives `points[chosen]`. `nearest` has no cache.
+
+    `needed` says which tiles a screen has left in for each representative, or for each edit of the
+    moves that are scored. It is empty where there is no screen.
+    """
 
     layout: Layout
     nearest: TwoNearest
     points: np.ndarray
     chosen: np.ndarray
     metric: Metric
+    needed: np.ndarray = np.empty((0, 0), np.int8)
 
 
 class _Move(NamedTuple):
     slots: np.ndarray
     points: np.ndarray
+    number: int
 
 
 class _Workspace(NamedTuple):
     """Working memory for scoring one move."""
 
     deltas: np.ndarray  # int64 (k + n_edits, n_statistics), zero between moves
-    touched: np.ndarray  # bool (k + n_edits,), false between moves
+    touched: np.ndarray  # int8: a flag for each of those lines, zero between moves
     cell_rdists: np.ndarray  # from each pivot to the nearest point that comes or goes
     rdists: np.ndarray  # (n_edits, TILE): from a tile's rows to the points that come
     spare: np.ndarray
@@ -58,10 +64,24 @@ def _rdists(
 
 
 @inlined
-def _count(layout: Layout, row: int, table: np.ndarray, slot: int, sign: int) -> None:
+def count_row(layout: Layout, row: int, table: np.ndarray, slot: int, sign: int) -> None:
     table[np.uint64(slot), np.uint64(at(layout.bins, row))] += sign
     for v in range(layout.values.shape[1]):
         table[slot, layout.n_bins + v] += sign * layout.values[row, v]
+
+
+@inlined
+def move_row(
+    layout: Layout, row: int, deltas: np.ndarray, touched: np.ndarray, source: int, target: int
+) -> None:
+    count_row(layout, row, deltas, source, -1)
+    count_row(layout, row, deltas, target, 1)
+    touched[np.uint64(source)] = touched[np.uint64(target)] = 1
+
+
+@inlined
+def _is_needed(needed: np.ndarray, line: int, tile: int) -> bool:
+    return needed.size == 0 or at(needed, line * needed.shape[1] + tile) != 0
 
 
 @subroutine
@@ -73,7 +93,9 @@ def _assign_tile(
     slot1 = slot2 = splat(np.int32(NONE))
     lane = layout.cells[tile] % TILE
     for slot, point in enumerate(assignment.chosen):
-        if at(pivot_rdists, slot * TILE + lane) <= limit:
+        if at(pivot_rdists, slot * TILE + lane) <= limit and _is_needed(
+            assignment.needed, slot, tile
+        ):
             rdists = _rdists(assignment, layout.tiles, tile, point, spare)
             slot2 = where(rdists < rdist1, slot1, where(rdists < rdist2, np.int32(slot), slot2))
             slot1 = where(rdists < rdist1, np.int32(slot), slot1)
@@ -133,7 +155,17 @@ def assign_tiles(assignment: Assignment, start: int, stop: int) -> np.ndarray:
         set_reach(assignment, tile)
         for row in range(tile * TILE, (tile + 1) * TILE):
             if not layout.is_sparse and at(layout.bins, row) != NONE:
-                _count(layout, row, table, at(nearest.slots, row), 1)
+                count_row(layout, row, table, at(nearest.slots, row), 1)
+    return table
+
+
+@compiled
+def count_rows(layout: Layout, slots: np.ndarray, k: int) -> np.ndarray:
+    """Return the dense statistics of k clusters, from each row's two nearest `slots`."""
+    table = np.zeros((k, layout.n_bins + layout.values.shape[1]), np.int64)
+    for row, own in enumerate(layout.bins):
+        if own != NONE:
+            count_row(layout, row, table, at(slots, row), 1)
     return table
 
 
@@ -186,10 +218,14 @@ def _score_tile(assignment: Assignment, tile: int, move: _Move, work: _Workspace
     orphans = contested = 0
     for edit in range(len(move.slots)):
         orphans |= bits(load(nearest.slots, tile) == at(move.slots, edit))
-        if at(move.points, edit) != NONE:
+        if at(move.points, edit) == NONE:
+            continue
+        if _is_needed(assignment.needed, move.number * len(move.slots) + edit, tile):
             rdists = _rdists(assignment, layout.tiles, tile, at(move.points, edit), work.spare)
             store(work.rdists, edit, rdists)
             contested |= bits(rdists <= load(nearest.rdists, tile))
+        else:
+            store(work.rdists, edit, splat(np.inf))
     movers = orphans | contested
     if not movers:
         return
@@ -210,9 +246,7 @@ def _score_tile(assignment: Assignment, tile: int, move: _Move, work: _Workspace
             work.entries[size + 1] = work.entries[size] + 2 * (target - source) * layout.n_bins + 1
             work.cursor[0] += 2
             continue
-        _count(layout, row, work.deltas, source, -1)
-        _count(layout, row, work.deltas, target, 1)
-        work.touched[np.uint64(source)] = work.touched[np.uint64(target)] = True
+        move_row(layout, row, work.deltas, work.touched, source, target)
 
 
 @inlined
@@ -242,26 +276,37 @@ def _score_move(assignment: Assignment, move: _Move, work: _Workspace) -> None:
         _score_edits(assignment, move, work)
 
 
-@subroutine
-def _drain(work: _Workspace, move: int, changes: Changes, size: int) -> int:
-    """Append the workspace's non-zero lines to `changes`, clear it, and return the new size."""
-    for slot in range(len(work.touched)):
-        if work.touched[slot]:
-            work.touched[slot], any_bits = False, 0
-            for column in range(work.deltas.shape[1]):
-                changes.deltas[size, column] = work.deltas[slot, column]
-                any_bits |= work.deltas[slot, column]
-                work.deltas[slot, column] = 0
-            changes.moves[size], changes.slots[size] = move, slot
+@inlined
+def drain(deltas: np.ndarray, touched: np.ndarray, move: int, changes: Changes, size: int) -> int:
+    """Append the touched non-zero lines to `changes`, clear them, and return the new size."""
+    width = deltas.shape[1]
+    for run in range(len(touched) // TILE):
+        flags = bits(load(touched, run) != 0)
+        store(touched, run, splat(np.int8(0)))
+        while flags:
+            slot = run * TILE + lowest_bit(flags)
+            flags &= flags - 1
+            line, any_bits = np.uint64(size), 0
+            for column in range(width):
+                delta = at(deltas, slot * width + column)
+                changes.deltas[line, np.uint64(column)] = delta
+                deltas[np.uint64(slot), np.uint64(column)] = 0
+                any_bits |= delta
+            changes.moves[line], changes.slots[line] = move, slot
             size += any_bits != 0
     return size
+
+
+@allocating
+def new_touched(n_lines: int) -> np.ndarray:
+    return np.zeros(-(-n_lines // TILE) * TILE, np.int8)
 
 
 @allocating
 def _workspace(layout: Layout, n_lines: int, n_edits: int, entries: np.ndarray) -> _Workspace:
     return _Workspace(
         np.zeros((n_lines, layout.n_bins + layout.values.shape[1]), np.int64),
-        np.zeros(n_lines, np.bool_),
+        new_touched(n_lines),
         np.empty(len(layout.pivots) * TILE),
         aligned(n_edits * TILE, np.float64),
         np.empty(TILE),
@@ -279,7 +324,7 @@ def list_entries(
     work = _workspace(assignment.layout, np.int64(0), n_edits, entries)
     while start < stop and work.cursor[0] + 2 * len(assignment.layout.bins) <= len(entries):
         work.cursor[1] = start * (len(assignment.chosen) + n_edits)
-        _score_move(assignment, _Move(moves.slots[start], moves.points[start]), work)
+        _score_move(assignment, _Move(moves.slots[start], moves.points[start], start), work)
         start += 1
     return work.cursor[0], start
 
@@ -293,7 +338,7 @@ def score_moves(
     work = _workspace(assignment.layout, n_slots, moves.slots.shape[1], np.empty(0, np.int64))
     size = 0
     while start < stop and size + n_slots <= len(changes.moves):
-        _score_move(assignment, _Move(moves.slots[start], moves.points[start]), work)
-        size = _drain(work, start, changes, size)
+        _score_move(assignment, _Move(moves.slots[start], moves.points[start], start), work)
+        size = drain(work.deltas, work.touched, start, changes, size)
         start += 1
     return size, start

@@ -1,4 +1,4 @@
-"""Updates each row's two nearest after a few of very many representatives have changed.
+"""Updates each row's two nearest after a few of many representatives have changed.
 
 A row whose two nearest both stay needs to meet only the added representatives. The other rows are
 gathered into tiles of their own, and meet all.

@@ -93,6 +93,17 @@ class CudaClever(CudaBase, Clever):
     def solutions_at_once(self, table_bytes: int) -> int:
         return min(max(SPARE_BYTES // table_bytes, 1), _MAX_SOLUTIONS)
 
+    def expect_single_moves(
+        self,
+        layout: Layout,
+        nearest: TwoNearest,
+        places: Array,
+        points: Array,
+        metric: Metric,
+        n_moves: int,
+    ) -> None:
+        """A card needs no preparing."""
+
     def assign_two_nearest(
         self,
         layout: Layout,

@@ -167,13 +167,14 @@ class CLEVER(ClusterMixin, RepresentativeClusterer):
         return self.fit(X, y).labels_
 
     def _search(self, search: Search, chosen: np.ndarray, schedule: Schedule) -> SearchState:
-        state = search.start(chosen, [])
         if self.search == "climb":
             size = check_count("neighborhood_size", self.neighborhood_size)
             climb = partial(search.climb, rates=self._rates(schedule), neighborhood_size=size)
-            return self._drive(climb, state, None, "Climbing")
+            return self._drive(climb, search.start(chosen, []), None, "Climbing")
+        sample = search.sample
+        sample.rows.expect_single_moves(sample.points, schedule.steps * schedule.batch)
         anneal = partial(search.anneal, steps=schedule.steps)
-        state = self._drive(anneal, state, schedule.steps, "Annealing")
+        state = self._drive(anneal, search.start(chosen, []), schedule.steps, "Annealing")
         state = search.start(state.best.chosen, state.history)
         return self._drive(search.polish, state, schedule.steps // 4 + 1, "Climbing")
 

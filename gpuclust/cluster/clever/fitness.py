@@ -130,12 +130,23 @@ def _region(name: str, y: np.ndarray, beta: float, threshold: float | None, eta:
     return Fitness(rewards, values)
 
 
+def _size_power(beta: Any) -> float:
+    return check_number("beta", DEFAULT_BETA if beta is None else beta, 1)
+
+
+def purity_factors(n_rows: int, beta: Any) -> np.ndarray | None:
+    """Return purity's reward ÷ the majority's count for each size, unless some reward overflows."""
+    with np.errstate(over="ignore"):
+        factors = np.arange(n_rows + 1.0) ** (_size_power(beta) - 1.0)
+        return factors if np.isfinite(n_rows * factors[-1]) else None
+
+
 def built_in(name: str, y: np.ndarray, beta: Any, threshold: Any, eta: Any) -> Fitness:
     """Return a fitness by name, for class codes or numeric targets y."""
     if name == "penalized":
         beta = check_number("beta", 0.1 if beta is None else beta, 0)
         return _penalized(beta, len(y), int(y.max()) + 1)
-    beta = check_number("beta", DEFAULT_BETA if beta is None else beta, 1)
+    beta = _size_power(beta)
     if name == "purity":
         return Fitness(lambda counts: cluster_rewards(counts, beta))
     return _region(name, y, beta, threshold, check_number("eta", eta, 0))

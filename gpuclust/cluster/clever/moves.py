@@ -34,23 +34,45 @@ def random_neighbours(
 
 
 @compiled
-def compatible(
-    ranked: np.ndarray, moves: Moves, changes: tuple[np.ndarray, np.ndarray], k: int, most: int
-) -> np.ndarray:
-    """Take single moves in the ranked order, but none that changes a cluster that another edits.
+def growth(moves: Moves, k: int) -> np.ndarray:
+    """Return how many representatives each move adds to the k there are."""
+    added = np.zeros(len(moves.slots), np.int64)
+    for move in range(len(added)):
+        for edit, slot in enumerate(moves.slots[move]):
+            added[move] += (slot >= k) - ((slot != NONE) & (moves.points[move, edit] == NONE))
+    return added
 
-    `changes` holds the moves and slots of their `Changes`.
-    After each move there are from 1 to `most` representatives.
+
+@compiled
+def accepted(
+    moves: Moves,
+    margins: np.ndarray,
+    penalty: float,
+    changes: tuple[np.ndarray, np.ndarray],
+    k: int,
+    most: int,
+) -> np.ndarray:
+    """Take the single moves whose margins pay the `penalty` for each added cluster, the best first.
+
+    None is taken that changes a cluster that another edits, and after each there are from 1 to
+    `most` representatives. `changes` holds the moves and slots of their `Changes`.
     """
+    added = growth(moves, k)
+    losses, wanted = np.empty(len(margins)), np.empty(len(margins), np.int64)
+    n_wanted = 0
+    for move in range(len(margins)):
+        losses[n_wanted], wanted[n_wanted] = penalty * added[move] - margins[move], move
+        n_wanted += losses[n_wanted] <= 0
     change_moves, change_slots = changes
     edited, changed = np.zeros(k + 1, np.bool_), np.zeros(k + 1, np.bool_)
-    picks = np.empty(len(ranked), np.int64)
+    picks = np.empty(n_wanted, np.int64)
     n_picks = 0
     size = k
-    for move in ranked:
+    for place in np.argsort(losses[:n_wanted], kind="mergesort"):
+        move = wanted[place]
         slot = moves.slots[move, 0]
         point = moves.points[move, 0]
-        after = size + (slot == k) - (point == NONE)
+        after = size + added[move]
         if slot == NONE or changed[slot] or not 1 <= after <= most:
             continue
         first = last = np.searchsorted(change_moves, move)
@@ -72,16 +94,26 @@ def compatible(
     return picks[:n_picks]
 
 
-def growth(moves: Moves, k: int) -> np.ndarray:
-    """Return how many representatives each move adds to the k there are."""
-    deletes = (moves.slots != NONE) & (moves.points == NONE)
-    return ((moves.slots >= k).view(np.int8) - deletes).sum(axis=1)
-
-
+@compiled
 def apply(chosen: np.ndarray, moves: Moves, picks: np.ndarray) -> np.ndarray:
     """Return the representatives after the picked moves, which share no point or old slot."""
-    slots = moves.slots[picks].ravel()
-    points = moves.points[picks].ravel()
-    stays = np.ones(len(chosen) + moves.slots.shape[1] + 1, bool)  # NONE marks the last place
-    stays[slots] = False
-    return np.sort(np.concatenate([chosen[stays[: len(chosen)]], points[points != NONE]]))
+    n_edits = moves.slots.shape[1]
+    stays = np.ones(len(chosen) + n_edits + 1, np.bool_)  # NONE marks the last place
+    for move in picks:
+        for slot in moves.slots[move]:
+            stays[slot] = False
+    after = np.empty(len(chosen) + len(picks) * n_edits, chosen.dtype)
+    size = 0
+    for slot, point in enumerate(chosen):
+        after[size] = point
+        size += stays[slot]
+    for move in picks:
+        for point in moves.points[move]:
+            if point != NONE:
+                hole = size
+                while hole and after[hole - 1] > point:
+                    after[hole] = after[hole - 1]
+                    hole -= 1
+                after[hole] = point
+                size += 1
+    return after[:size]

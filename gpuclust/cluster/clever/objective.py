@@ -5,35 +5,63 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuclust.cluster.clever import sparse_counts
-from gpuclust.cluster.clever.fitness import TARGET_COLUMNS, Fitness, built_in
+from gpuclust.cluster.clever.fitness import TARGET_COLUMNS, Fitness, built_in, purity_factors
 from gpuclust.cluster.clever.primitives import Changes
 from gpuclust.cluster.clever.sparse_counts import Table
 from gpuclust.data import encode_classes, read_numbers
 from gpuclust.data.fixed_point import FixedPoint
 from gpuclust.data.parameters import check_choice
 from gpuclust.data.ranges import Magnitudes
-from gpuclust.runtime.jit import compiled
+from gpuclust.runtime.jit import compiled, inlined
+from gpuclust.runtime.simd import at
 
 MAX_CLASSES = 4096  # a user's fitness gets a count for each class of each changed cluster
+_MOST_TABULATED = 2**15  # rows; with more, the search sees a sample, whose sizes are fractions
+
+
+@inlined
+def _sum(table: np.ndarray, slots: np.ndarray, deltas: np.ndarray, line: int, column: int) -> int:
+    """Return one entry of `table[slots] + deltas`, where slots beyond the table are empty."""
+    slot, width = at(slots, line), deltas.shape[1]
+    held = at(table, slot * width + column) if slot < len(table) else 0
+    return held + at(deltas, line * width + column)
 
 
 @compiled
-def _changed_lines(
-    table: np.ndarray, changes: Changes, n_bins: int, columns: np.ndarray, occupied: np.ndarray
-) -> int:
-    """Write the changed statistics of the clusters that keep some row; return their number."""
+def _purity_rewards(
+    table: np.ndarray, slots: np.ndarray, deltas: np.ndarray, size_factors: np.ndarray
+) -> np.ndarray:
+    rewards = np.empty(len(slots))
+    for line in range(len(slots)):
+        size = majority = 0
+        for column in range(deltas.shape[1]):
+            count = _sum(table, slots, deltas, line, column)
+            size += count
+            majority = max(majority, count)
+        rewards[line] = majority * at(size_factors, size)
+    return rewards
+
+
+@compiled
+def _occupied_lines(
+    table: np.ndarray, slots: np.ndarray, deltas: np.ndarray, n_bins: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return those sums of `table[slots]` and `deltas` that keep some row, and their places.
+
+    The sums are stored by columns, since NumPy is slow along short contiguous lines.
+    """
+    n, width = deltas.shape
+    columns, places = np.empty((width, n), np.int64), np.empty(n, np.int64)
     count = 0
-    for change, slot in enumerate(changes.slots):
+    for line in range(n):
         size = 0
-        for column in range(table.shape[1]):
-            value = changes.deltas[change, column] + (
-                table[slot, column] if slot < len(table) else 0
-            )
-            columns[column, count] = value
+        for column in range(width):
+            value = _sum(table, slots, deltas, line, column)
+            columns[np.uint64(column), np.uint64(count)] = value
             size += value if column < n_bins else 0
-        occupied[change] = size > 0
+        places[np.uint64(count)] = line
         count += size > 0
-    return count
+    return columns[:, :count].T, places[:count]
 
 
 class Objective(NamedTuple):
@@ -47,6 +75,7 @@ class Objective(NamedTuple):
     sample_weight: float = 1.0  # makes a sample's statistics stand for all rows
     may_be_sparse: bool = False  # the fitness ignores zero counts, and which class a count is of
     is_sparse: bool = False  # tables are CSR arrays
+    size_factors: np.ndarray | None = None  # for purity: a reward ÷ its majority, by cluster size
 
     @property
     def n_bins(self) -> int:
@@ -55,7 +84,9 @@ class Objective(NamedTuple):
     def subset(self, rows: np.ndarray | slice) -> "Objective":
         bins = self.bins[rows]
         factor = len(self.bins) / len(bins)
-        return self._replace(bins=bins, values=self.values[rows], sample_weight=factor)
+        factors = self.size_factors if factor == 1 else None
+        values = self.values[rows]
+        return self._replace(bins=bins, values=values, sample_weight=factor, size_factors=factors)
 
     def for_clusters(self, max_clusters: int) -> "Objective":
         """Return this objective with the kind of table that suits so many clusters."""
@@ -73,24 +104,24 @@ class Objective(NamedTuple):
 
     def rewards(self, table: Table) -> np.ndarray:
         """Return the reward for each line of integer statistics; an empty cluster has none."""
-        # NumPy is slow along short contiguous lines.
-        table = sparse_counts.packed(table) if self.is_sparse else np.asfortranarray(table)
-        occupied = self.sizes(table) > 0
-        rewards = np.zeros(len(table))
-        rewards[occupied] = self._rewards(
-            table if occupied.all() else np.asfortranarray(table[occupied])
-        )
-        return rewards
+        table = sparse_counts.packed(table) if self.is_sparse else table
+        return self._rewards_of_sums(table[:0], np.zeros(len(table), np.int32), table)
 
     def rewards_after(self, table: Table, changes: Changes) -> np.ndarray:
         """Return the reward of each change's cluster after it. Slots beyond the table are empty."""
         if self.is_sparse:
             return self.rewards(sparse_counts.lines_of(table, changes.slots) + changes.deltas)
-        n = len(changes.slots)
-        columns, occupied = np.empty((table.shape[1], n), np.int64), np.empty(n, bool)
-        count = _changed_lines(table, changes, self.n_bins, columns, occupied)
-        rewards = np.zeros(n)
-        rewards[occupied] = self._rewards(columns[:, :count].T)
+        return self._rewards_of_sums(table, changes.slots, changes.deltas)
+
+    def _rewards_of_sums(self, table: Table, slots: np.ndarray, deltas: Table) -> np.ndarray:
+        table, deltas = np.ascontiguousarray(table), np.ascontiguousarray(deltas)
+        if self.size_factors is not None:
+            return _purity_rewards(table, slots, deltas, self.size_factors)
+        lines, places = _occupied_lines(table, slots, deltas, self.n_bins)
+        if len(places) == len(slots):
+            return self._rewards(lines)
+        rewards = np.zeros(len(slots))
+        rewards[places] = self._rewards(lines)
         return rewards
 
     def _rewards(self, table: np.ndarray) -> np.ndarray:
@@ -157,9 +188,13 @@ def read_objective(fitness: Any, y: Any, n_rows: int, **settings: Any) -> Object
         else TARGET_COLUMNS[check_choice("fitness", fitness, TARGET_COLUMNS)]
     ):
         classes, codes = _read_classes(y, n_rows)
+        is_tabulated = fitness == "purity" and n_rows <= _MOST_TABULATED
+        factors = purity_factors(n_rows, settings["beta"]) if is_tabulated else None
         fitness = fitness if is_own else built_in(fitness, codes, **settings)
         no_values = np.empty((n_rows, 0), np.int64)
-        return Objective(fitness, classes, codes, no_values, None, may_be_sparse=not is_own)
+        return Objective(
+            fitness, classes, codes, no_values, None, may_be_sparse=not is_own, size_factors=factors
+        )
     targets = read_numbers(y, n_rows, "y") if is_own else read_targets(y, n_rows, fitness)
     fitness = fitness if is_own else built_in(fitness, targets, **settings)
     values = read_numbers(fitness.values(targets), n_rows, "The fitness's values").reshape(

@@ -92,6 +92,21 @@ class Clever(FamilyPrimitives, Protocol):
     def solutions_at_once(self, table_bytes: int) -> int:
         """Return how many similar solutions one call of `assign_two_nearest` should take."""
 
+    def expect_single_moves(
+        self,
+        layout: Layout,
+        nearest: TwoNearest,
+        places: Array,
+        points: Array,
+        metric: Metric,
+        n_moves: int,
+    ) -> None:
+        """Prepare for about `n_moves` moves of one edit each, and for no others from now on.
+
+        Points and places are as in `guide_moves`. `nearest` must be written anew afterwards, and
+        need then hold only what `guide_moves` reads: each row's first slot and rdist.
+        """
+
     def assign_two_nearest(
         self,
         layout: Layout,

@@ -38,7 +38,8 @@ class ResidentRows:
         n_bins: int,
         is_sparse: bool = False,
     ) -> None:
-        self._backend, self._metric = space.backend, space.metric
+        self._primitives = Clever.on(space.backend)
+        self._metric = space.metric
         layout, self._places = _lay_out(space, rows, bins, values, n_bins)
         self._layout = layout._replace(is_sparse=is_sparse)
         xp = space.backend.xp
@@ -46,6 +47,12 @@ class ResidentRows:
         reach = xp.empty(len(self._layout.cells))
         self._nearest = TwoNearest(xp.empty(pairs, np.int32), xp.empty(pairs), reach, {})
         self._assigned: bytes | None = None
+
+    def expect_single_moves(self, points: Array, n_moves: int) -> None:
+        """Promise that only single moves among `points`, which are these rows, will be scored."""
+        self._assigned = None
+        rows = self._layout, self._nearest, self._places, points
+        self._primitives.expect_single_moves(*rows, self._metric, n_moves)
 
     def cluster_stats(
         self, points: Array, solutions: Sequence[np.ndarray], tag: bytes = b""
@@ -57,9 +64,7 @@ class ResidentRows:
     def guide(self, points: Array, guidance: Guidance) -> BackendMoves:
         """Draw moves among `points`, which are these rows, and leave them on the backend."""
         self._ensure_assigned(points, guidance.chosen)
-        return Clever.on(self._backend).guide_moves(
-            self._layout, self._nearest, self._places, guidance
-        )
+        return self._primitives.guide_moves(self._layout, self._nearest, self._places, guidance)
 
     def score(
         self, points: Array, chosen: np.ndarray, moves: Moves | BackendMoves, tag: bytes = b""
@@ -67,7 +72,7 @@ class ResidentRows:
         """Return the moves on the host, and what each would change."""
         self._ensure_assigned(points, chosen, tag)
         assignment = self._layout, self._nearest, points, chosen
-        return Clever.on(self._backend).score_moves(*assignment, moves, self._metric)
+        return self._primitives.score_moves(*assignment, moves, self._metric)
 
     def labels(self, points: Array, chosen: np.ndarray, tag: bytes = b"") -> Array:
         self._ensure_assigned(points, chosen, tag)
@@ -75,7 +80,7 @@ class ResidentRows:
 
     def _assign(self, points: Array, solutions: Sequence[np.ndarray], tag: bytes) -> Array:
         self._assigned = None
-        table = Clever.on(self._backend).assign_two_nearest(
+        table = self._primitives.assign_two_nearest(
             self._layout, self._nearest, points, solutions, self._metric
         )
         self._assigned = tag or solutions[0].tobytes()
@@ -89,7 +94,7 @@ class ResidentRows:
 def row_bytes(n_features: int, itemsize: int, n_values: int) -> int:
     """Return what `ResidentRows` keeps for each row, the padding of its cells included.
 
-    As much again is needed while it is built, and then for a GPU's float32 copy of the rows.
+    As much again is needed while it is built, and then for a screen's copy of the rows.
     """
     return (n_features * itemsize + 8 * n_values + 36) * 9 // 8
 

@@ -15,6 +15,7 @@ from gpuclust.cluster.clever.primitives import BackendMoves, Changes, Clever, Mo
 from gpuclust.cluster.clever.resident_rows import ResidentRows, row_bytes
 from gpuclust.cluster.clever.sparse_counts import Table
 from gpuclust.distances import Space
+from gpuclust.runtime.jit import compiled
 from gpuclust.scheduler import check_memory
 
 _ROUNDING = 1e-12  # of the rewards' total size; a smaller gain is no gain
@@ -43,6 +44,17 @@ class Scores(NamedTuple):
     changes: Changes
 
 
+@compiled
+def _sum_gains(
+    moves: np.ndarray, slots: np.ndarray, before: np.ndarray, after: np.ndarray, n_moves: int
+) -> np.ndarray:
+    """Add up each move's changes of reward; a slot beyond those of `before` had none."""
+    gains = np.zeros(n_moves)
+    for change, slot in enumerate(slots):
+        gains[moves[change]] += after[change] - (before[slot] if slot < len(before) else 0.0)
+    return gains
+
+
 class MoveScorer[Rows: (ResidentRows, BlockedRows)]:
     """Evaluates solutions, and scores moves from them, on one set of rows.
 
@@ -50,7 +62,7 @@ class MoveScorer[Rows: (ResidentRows, BlockedRows)]:
     """
 
     def __init__(self, backend: Backend, points: Array, rows: Rows, objective: Objective) -> None:
-        self._backend = backend
+        self._primitives = Clever.on(backend)
         self.points = points
         self.objective = objective
         self.rows: Rows = rows
@@ -64,7 +76,7 @@ class MoveScorer[Rows: (ResidentRows, BlockedRows)]:
         objective = self.objective
         width = objective.n_bins + objective.values.shape[1]
         n_cells = len(objective.bins) if objective.is_sparse else most * width
-        for batch in batched(solutions, Clever.on(self._backend).solutions_at_once(8 * n_cells)):
+        for batch in batched(solutions, self._primitives.solutions_at_once(8 * n_cells)):
             tables = self.rows.cluster_stats(self.points, batch)
             for chosen in batch[:-1]:
                 yield self._solution(chosen, tables[: len(chosen)])
@@ -73,19 +85,18 @@ class MoveScorer[Rows: (ResidentRows, BlockedRows)]:
 
     def _solution(self, chosen: np.ndarray, table: Table) -> Solution:
         rewards = self.objective.rewards(table)
-        penalty = self.objective.penalties(np.array([len(chosen)]))[0]
-        value = math.fsum(rewards.tolist()) - float(penalty)
+        value = math.fsum(rewards.tolist())
+        if self.objective.fitness.penalty:
+            value -= float(self.objective.penalties(np.array([len(chosen)]))[0])
         size = float(abs(rewards).sum())
         return Solution(chosen, table, rewards, value, size)
 
     def score(self, solution: Solution, moves: Moves | BackendMoves) -> Scores:
         """Return what each move would gain by itself."""
-        n_moves, n_edits = moves.slots.shape
         k = len(solution.chosen)
         moves, changes = self.rows.score(self.points, solution.chosen, moves)
-        before = np.concatenate([solution.rewards, np.zeros(n_edits)])[changes.slots]
         after = self.objective.rewards_after(solution.table, changes)
-        gains = np.bincount(changes.moves, after - before, n_moves).astype(np.float64, copy=False)
+        gains = _sum_gains(changes.moves, changes.slots, solution.rewards, after, len(moves.slots))
         if self.objective.fitness.penalty:
             penalties = self.objective.penalties(np.append(k + growth(moves, k), k))
             gains -= penalties[:-1] - penalties[-1]

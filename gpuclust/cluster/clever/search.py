@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,10 +26,10 @@ class SearchState(NamedTuple):
     failures: int = 0
     done: bool = False
 
-    def moved_to(self, solution: Solution, most: int) -> "SearchState":
+    def moved_to(self, solution: Solution, most: int, **changes: Any) -> "SearchState":
         best = solution if len(solution.chosen) <= most and solution.beats(self.best) else self.best
         self.history.append(best.value)
-        return self._replace(current=solution, best=best, taken=self.taken + 1)
+        return self._replace(current=solution, best=best, taken=self.taken + 1, **changes)
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,7 @@ class Search:
         gains = self.scorer.score(current, moves).gains
         if gains.max() > current.rounding:
             best = move.apply(current.chosen, moves, gains.argmax(axis=0, keepdims=True))
-            return state._replace(failures=0).moved_to(
-                self.scorer.evaluate(best), self.max_clusters
-            )
+            return state.moved_to(self.scorer.evaluate(best), self.max_clusters, failures=0)
         return state._replace(failures=1, done=state.failures == 1 or not rates[1])
 
     def anneal(self, state: SearchState, steps: int) -> SearchState:
@@ -79,14 +77,14 @@ class Search:
         n = len(self.sample.points)
         cold = _COLD * math.sqrt(max(n / 2500, 1))  # in a large sample, a row more is only noise
         temperature = cold * (_HOT / cold) ** ((1 - state.taken / steps) ** 1.3)
-        penalty = max(state.penalty * _PENALTY_STEP ** np.sign(k - most), 1.2 * temperature)
+        penalty = max(state.penalty * _PENALTY_STEP ** ((k > most) - (k < most)), 1.2 * temperature)
         unit = current.size / n
         thresholds = temperature * unit * self.rng.standard_exponential(self.batch)
         tolerance = 6 * temperature * unit
         solution = self._advance(
             current, thresholds, penalty * unit, tolerance, math.ceil(1.1 * most) + 1
         )
-        return state._replace(penalty=penalty).moved_to(solution, most)
+        return state.moved_to(solution, most, penalty=penalty)
 
     def polish(self, state: SearchState) -> SearchState:
         """Take one greedy step: only moves that gain, and deletes that lose nothing."""
@@ -112,9 +110,7 @@ class Search:
         """
         moves, gains, changes = self.scorer.score(current, self._guided_moves(current))
         k = len(current.chosen)
-        merits = gains + thresholds - penalty * move.growth(moves, k)
-        ranked = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits >= 0)]
-        picks = move.compatible(ranked, moves, changes[:2], k, most)
+        picks = move.accepted(moves, gains + thresholds, penalty, changes[:2], k, most)
         # Moves were scored apart. Where together they fall far short, the better half is tried.
         halves = [picks[: len(picks) >> i] for i in range(len(picks).bit_length())]
         trials = (move.apply(current.chosen, moves, half) for half in halves)

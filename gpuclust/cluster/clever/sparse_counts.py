@@ -53,7 +53,7 @@ def packed(table: sparse.csr_array) -> np.ndarray:
     table.sort_indices()
     lengths = np.diff(table.indptr)
     lines = np.repeat(np.arange(len(lengths)), lengths)
-    result = np.zeros((len(lengths), lengths.max(initial=1)), np.int64, order="F")
+    result = np.zeros((len(lengths), lengths.max(initial=1)), np.int64)
     result[lines, np.arange(len(lines)) - table.indptr[lines]] = table.data
     return result
 

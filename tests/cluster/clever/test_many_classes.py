@@ -75,18 +75,18 @@ def test_a_step_does_no_work_for_each_cluster_and_class(monkeypatch, n_classes):
     n = 20_000
     shorten(monkeypatch, steps=30)
     counts = Counter()
-    assign, rewards = cpu._assign, Objective._rewards
+    assign, rewards = cpu._assign, Objective._rewards_of_sums
 
-    def counted_assign(task):
+    def counted_assign(task, screen):
         counts["distances"] += len(task.chosen) * task.nearest.slots.shape[1]
-        return assign(task)
+        return assign(task, screen)
 
-    def counted_rewards(objective, table):
-        counts["cells"] += table.size
-        return rewards(objective, table)
+    def counted_rewards(objective, table, slots, lines):
+        counts["cells"] += lines.size
+        return rewards(objective, table, slots, lines)
 
     monkeypatch.setattr(cpu, "_assign", counted_assign)
-    monkeypatch.setattr(Objective, "_rewards", counted_rewards)
+    monkeypatch.setattr(Objective, "_rewards_of_sums", counted_rewards)
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=n)
     X = rng.normal(size=(n_classes, 3))[y] + rng.normal(size=(n, 3)) / 9
