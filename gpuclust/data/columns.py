@@ -93,6 +93,8 @@ def _from_objects(array: np.ndarray, nominal: bool, where: str) -> Column:
 def _from_arrow(array: Any, nominal: bool, where: str) -> Column:
     import pyarrow as pa
 
+    if isinstance(array, pa.ChunkedArray) and array.num_chunks == 1:
+        array = array.chunk(0)
     kind, types = array.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
         return _from_objects(np.fromiter(array.to_pylist(), object, len(array)), nominal, where)
@@ -102,7 +104,7 @@ def _from_arrow(array: Any, nominal: bool, where: str) -> Column:
         array = array.cast(pa.float64())
     if not nominal and (types.is_integer(array.type) or types.is_floating(array.type)):
         return Column(array.to_numpy(zero_copy_only=False))
-    coded = array if types.is_dictionary(kind) else array.dictionary_encode()
+    coded = array if types.is_dictionary(kind) else array.dictionary_encode(null_encoding="encode")
     coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
     indices, levels = coded.indices, coded.dictionary.to_pylist()
     codes = (indices.cast(pa.int32()).fill_null(-1) if indices.null_count else indices).to_numpy()
@@ -161,24 +163,28 @@ def _from_device(array: Array, nominal: bool, _where: str) -> Column:
     return Column(np.argsort(order).astype(np.int32)[places], list(map(plain, levels)))
 
 
-def _from_pandas(series: Any, nominal: bool, where: str) -> Column:
-    if isinstance(series.dtype, np.dtype):
-        return _from_numpy(series.to_numpy(), nominal, where)
-    if series.dtype == "category":
-        own = series.array
-        return categorical(own.codes, own.categories.tolist(), own.ordered)
-    if not hasattr(series.array, "__arrow_array__"):
-        return _from_numpy(series.to_numpy(), nominal, where)
-    if series.dtype.name.startswith(("period", "interval")):
-        raise _refuse_type(series.dtype, where)
-    return _from_arrow(series.array.__arrow_array__(), nominal, where)
+def _from_pandas(array: Any, nominal: bool, where: str) -> Column:
+    kind = array.dtype
+    if hasattr(array, "__arrow_array__") and not isinstance(kind, np.dtype):
+        if kind.name.startswith(("period", "interval")):
+            raise _refuse_type(kind, where)
+        return _from_arrow(array.__arrow_array__(), nominal, where)
+    if kind.name == "category":
+        return categorical(array.codes, array.categories.tolist(), array.ordered)
+    return _from_numpy(np.asarray(array), nominal, where)
+
+
+def _pandas_arrays(frame: Any) -> Iterator[Any]:
+    """Yield each column's array. The public way makes a Series, at the cost of 1,000 cells."""
+    if hasattr(frame, "_iter_column_arrays"):
+        return frame._iter_column_arrays()
+    return (series.array for _, series in frame.items())
 
 
 def frame_columns(frame: Any, nominal: np.ndarray, places: list[str]) -> Iterator[Column]:
     """Yield the columns. `nominal[j]` makes numbers categories; `places[j]` is for messages."""
     if frame.implementation.is_pandas():
-        for j, (_, series) in enumerate(frame.to_native().items()):
-            yield _from_pandas(series, nominal[j], places[j])
+        yield from map(_from_pandas, _pandas_arrays(frame.to_native()), nominal, places)
         return
     for j, series in enumerate(frame.iter_columns()):
         if series.dtype == nw.Object:

@@ -12,6 +12,8 @@ import numpy as np
 from gpuclust.data.parameters import listing
 from gpuclust.data.targets import is_missing
 
+_MAY_HOLD_VECTORS = (nw.Object, nw.List, nw.Array, nw.Struct, nw.Unknown)
+
 
 def as_frame(X: Any) -> Any:
     """Return X as a narwhals frame, or None if it is no frame. A series of vectors is a frame."""
@@ -58,7 +60,7 @@ def saved_index(schema: Any) -> list[str]:
 
 def _vectors_in(series: Any) -> Any:
     """Return a narwhals series as an Arrow array if it holds vectors, and otherwise None."""
-    if series.dtype not in (nw.Object, nw.List, nw.Array, nw.Struct, nw.Unknown):
+    if series.dtype not in _MAY_HOLD_VECTORS:
         return None
     import pyarrow as pa
 
@@ -97,7 +99,7 @@ def expand_vectors(frame: Any, title: str, wanted: Sequence[str] | None = None) 
     stems = None if wanted is None else {name.rpartition("[")[0] for name in wanted}
     pieces, start = [], 0
     for j, (name, kind) in enumerate(frame.schema.items()):
-        if kind.is_numeric() or (stems is not None and str(name) not in stems):
+        if kind not in _MAY_HOLD_VECTORS or (stems is not None and str(name) not in stems):
             continue
         if (cells := _vectors_in(frame[:, j])) is not None:
             pieces += [frame[:, start:j], _expanded(frame, name, cells, title)]
@@ -122,16 +124,27 @@ def _with_plain_types(native: Any) -> Any:
     return changed
 
 
+def _is_plain(native: Any) -> bool:
+    """Return whether a pandas frame has only usual numbers and text, which need no closer look."""
+    text = sys.modules["pandas"].StringDtype
+    return all(
+        kind.char in "?bhilqBHILQefd" if isinstance(kind, np.dtype) else isinstance(kind, text)
+        for kind in native.dtypes.tolist()
+    )
+
+
 def with_columns(frame: Any, columns: np.ndarray | None, title: str) -> Any:
     """Return the features: `columns` in that order, or else all but a saved index."""
     wanted = None if columns is None else list(columns)
-    if frame.implementation.is_pandas():
+    is_plain = frame.implementation.is_pandas() and _is_plain(frame.to_native())
+    if frame.implementation.is_pandas() and not is_plain:
         frame = nw.from_native(_with_plain_types(frame.to_native()))
     elif frame.implementation.is_pyarrow():
         index = set(saved_index(frame.to_native().schema)).difference(wanted or ())
         frame = frame.drop(*index) if index else frame
     is_numbered = wanted is not None and wanted == numbered(len(wanted))
-    frame = expand_vectors(frame, title, None if is_numbered else wanted)
+    if not is_plain:
+        frame = expand_vectors(frame, title, None if is_numbered else wanted)
     if wanted is None or (present := list(names_of(frame))) == wanted:
         return frame
     return frame[:, positions(present, wanted, title)]  # by number: Polars reads names as patterns

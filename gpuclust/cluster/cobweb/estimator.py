@@ -124,8 +124,8 @@ class Cobweb(ClusterMixin, Estimator):
             subtrees = Subtrees(tree.reading, [Inserter(tree.concepts, limits)])
             subtrees = grow(subtrees, batches, mode == "batched", backend, self.verbose)
             tree.renew(subtrees.merge())
-            clusters = occupied_cut(tree, self.n_clusters, rows, backend)
-            self._finish(tree, clusters, rows, backend)
+            clusters, labels = occupied_cut(tree, self.n_clusters, rows, backend, self.verbose)
+            self._finish(tree, clusters, labels, rows, backend)
         self.mode_ = mode
         self.n_routed_ = subtrees.n_routed
         if self.n_clusters is not None and self.n_clusters_ < self.n_clusters:
@@ -156,7 +156,9 @@ class Cobweb(ClusterMixin, Estimator):
                 tree.renew(inserter.concepts)
                 if old is not None:
                     self._adopt(tree, cut_tree(tree, self.n_clusters), rows)
-            self._finish(tree, cut_tree(tree, self.n_clusters), rows, backend)
+            clusters = cut_tree(tree, self.n_clusters)
+            labels = label_rows(tree, clusters, rows, backend, self.verbose)
+            self._finish(tree, clusters, labels, rows, backend)
         if old is None:
             self.mode_ = "exact"
             self.n_routed_ = 0
@@ -244,8 +246,13 @@ class Cobweb(ClusterMixin, Estimator):
         self._note_columns(rows)
 
     def _finish(
-        self, tree: ConceptTree, clusters: list[list[int]], rows: Rows, backend: Backend
+        self,
+        tree: ConceptTree,
+        clusters: list[list[int]],
+        labels: Array,
+        rows: Rows,
+        backend: Backend,
     ) -> None:
-        self.labels_ = label_rows(tree, clusters, rows, backend, self.verbose)
+        self.labels_ = labels
         self.backend_ = backend.name
         self._adopt(tree, clusters, rows)

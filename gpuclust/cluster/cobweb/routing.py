@@ -20,8 +20,7 @@ from gpuclust.cluster.cobweb.primitives import (
     RoutingTables,
 )
 from gpuclust.cluster.cobweb.storage import check_room
-from gpuclust.cluster.cobweb.tables import NODES
-from gpuclust.data import Rows, to_host
+from gpuclust.data import Rows
 from gpuclust.runtime.jit import compiled
 from gpuclust.scheduler import Block, cut
 
@@ -141,18 +140,6 @@ def route(
     return blocks.collect(
         lambda block: names[Counts.on(backend).descend(block.rows, routing)], "Route", verbose
     )
-
-
-def count_arrivals(backend: Backend, values: Array, routing: RoutingTables) -> np.ndarray:
-    """Return how many rows end at each node."""
-    n_nodes = int(routing.concepts.used[NODES])
-    routing = to_backend(backend, routing)
-
-    def count(block: Block) -> np.ndarray:
-        leaves = Counts.on(backend).descend(block.rows, routing)
-        return to_host(backend.xp.bincount(leaves, minlength=n_nodes))
-
-    return cut(backend, values, backend.put, 16).total(count)
 
 
 def utilities(backend: Backend, rows: Rows, c: Concepts, reading: Reading, node: int) -> Array:

@@ -8,7 +8,7 @@ from gpuclust.cluster.cobweb.primitives import Concepts
 from gpuclust.cluster.cobweb.tables import ENTRIES, NODES, SPARE, TABLES
 from gpuclust.runtime.memory import available_bytes
 
-_NEGLIGIBLE = 2**20  # bytes that are taken without asking the system
+_NEGLIGIBLE = 2**22  # bytes that are taken without asking the system
 _MARGIN = 2**24  # bytes kept free for those, and for what other threads take meanwhile
 _OWNERS = {
     **dict.fromkeys(("nodes", "scores", "items", "means"), NODES),
