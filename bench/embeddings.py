@@ -1,10 +1,14 @@
 """Sentence embeddings of public text, made on first use and kept in the user's cache folder.
 
-The text is WordNet 3.0 (Princeton University; Debian's wordnet-base, or the folder in WORDNET).
-`python -m bench.embeddings` makes every set ahead of the benchmarks.
+The texts are WordNet 3.0 (Princeton University; Debian's wordnet-base, or the folder in WORDNET)
+and GCIDE (the GNU edition of Webster's dictionary; Debian's dict-gcide, or the file in GCIDE).
+`python -m bench.embeddings [SET ...]` makes the sets ahead of the benchmarks.
 """
 
+import gzip
 import os
+import re
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +17,8 @@ import pytest
 
 FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "gpuclust-bench"
 _WORDNET = Path(os.environ.get("WORDNET", "/usr/share/wordnet"))
+_GCIDE = Path(os.environ.get("GCIDE", "/usr/share/dictd/gcide.dict.dz"))
+_MINILM = "Xenova/all-MiniLM-L6-v2"
 _BATCH = 64
 
 
@@ -29,6 +35,16 @@ def wordnet():
     records = [line.split("|", 1) for line in lines]
     topics = np.array([int(head.split()[1]) for head, _ in records])
     return topics, [head.split()[4] for head, _ in records], [text.strip() for _, text in records]
+
+
+def phrases(count, length):
+    """Return distinct runs of `length` words from the dictionary, no two of which overlap."""
+    if not _GCIDE.exists():
+        pytest.skip("GCIDE is absent: install dict-gcide or set GCIDE")
+    text = gzip.decompress(_GCIDE.read_bytes()).decode("latin-1").lower()
+    words = re.findall(r"[a-z]+", re.sub(r"\\.*?\\|\[.*?\]", " ", text))  # no sounds or sources
+    runs = (" ".join(words[i : i + length]) for i in range(0, len(words), length))
+    return np.random.default_rng(0).choice(list(dict.fromkeys(runs)), count, replace=False).tolist()
 
 
 def embed(texts, model):
@@ -53,13 +69,21 @@ def embed(texts, model):
     return out / np.linalg.norm(out, axis=1, keepdims=True)
 
 
+def embed_by_e5(texts):
+    """Its vectors crowd around one direction, unlike MiniLM's."""
+    model = pytest.importorskip("sentence_transformers").SentenceTransformer("intfloat/e5-small-v2")
+    return model.encode(texts, prompt="query: ", batch_size=_BATCH, normalize_embeddings=True)
+
+
 SETS = {
-    "glosses": lambda: embed(wordnet()[2], "Xenova/all-MiniLM-L6-v2"),
+    "glosses": lambda: embed(wordnet()[2], _MINILM),
+    "e5 phrases": lambda: embed_by_e5(phrases(60_000, 6)),
+    "million phrases": lambda: embed(phrases(1_000_000, 4), _MINILM),
 }
 
 
 def path_of(name):
-    path = FOLDER / f"{name}.npy"
+    path = FOLDER / f"{name.replace(' ', '-')}.npy"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         np.save(path, SETS[name]())
@@ -72,5 +96,5 @@ def load(name):
 
 
 if __name__ == "__main__":
-    for each in SETS:
+    for each in sys.argv[1:] or SETS:
         print(path_of(each))
