@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.tiles import RUN, aligned, gather
 from gpuclust.backends.metric import LARGEST_NORM, Screen
-from gpuclust.runtime.byte_dots import HAS_VNNI, LEVELS, add_byte_dots
+from gpuclust.runtime.byte_dots import AT_ONCE, BLOCK_WORDS, HAS_VNNI, LEVELS, byte_dots
 from gpuclust.runtime.jit import allocating, compiled, frozen, inlined, subroutine
 from gpuclust.runtime.simd import (
     SPAN,
@@ -37,7 +37,11 @@ MOST_FEATURES = 16_384  # the proof's limit
 # the ratio of a point's rounding error to its length, as it is for Gaussian columns.
 BALANCE = 1.0 / max(LEVELS, 1)
 _ROUNDING_ROOM = 1.01  # covers the float32 sums behind a slack
-_AT_ONCE = RUN if HAS_VNNI else 4  # points; AVX2 needs registers for its partial products
+# Without VNNI, products are added in 16 bits within a block of TILE features, in two sums. The
+# features of one sum are scaled to at most _LONGEST_HALF in length, so that after rounding they
+# stay under √(2^15), and by Cauchy–Schwarz the sum fits.
+_LONGEST_HALF = 178.5
+_SECOND_HALF = (np.arange(TILE) % 4 // 2).astype(np.float32)  # 1 for the second sum's features
 _LEAST_PEAK = 2.0**-60
 _ROUNDER = 1.5 * 2.0**23  # adding it to a float32 rounds to an integer
 
@@ -47,7 +51,7 @@ class Quantised(NamedTuple):
 
     words: np.ndarray  # int32 (n, ⌈d ÷ 4⌉): four features in each
     steps: np.ndarray  # float32
-    offsets: np.ndarray  # int32: what cancels the shift of a panel's bytes in a dot product
+    offsets: np.ndarray  # int32 (n, n_blocks): first sums, which cancel the shift of panels' bytes
     starts: np.ndarray  # float32: the point's share of a score before the dot product
     slacks: np.ndarray  # float32
 
@@ -66,27 +70,41 @@ def can_screen(screen: Screen, n_features: int) -> bool:
 
 
 def new_quantised(n_points: int, n_features: int) -> Quantised:
-    kinds = np.float32, np.int32, np.float32, np.float32
-    words = np.empty((n_points, -(-n_features // 4)), np.int32)
-    return Quantised(words, *(np.empty(n_points, kind) for kind in kinds))
+    n_blocks = 1 if HAS_VNNI else -(-n_features // TILE)
+    n_words = -(-n_features // 4) if HAS_VNNI else n_blocks * BLOCK_WORDS
+    words, offsets = (np.empty((n_points, size), np.int32) for size in (n_words, n_blocks))
+    steps, starts, slacks = np.empty((3, n_points), np.float32)
+    return Quantised(words, steps, offsets, starts, slacks)
+
+
+@inlined
+def _half_sums(values: Any) -> tuple[float, float]:
+    second = load(_SECOND_HALF, 0)
+    return lane_sum(values - values * second), lane_sum(values * second)
 
 
 @subroutine
 def _quantise_point(values: np.ndarray, screen: Screen, out: Quantised, place: int) -> None:
     """Round `values`, which are in the frame and padded with zeros to whole runs of TILE."""
     norms = peaks = errors = totals = splat(np.float32(0.0))
+    longest = 0.0
     for run in range(len(values) // TILE):
         x = load(values, run)
         norms = multiply_add(x, x, norms)
+        if not HAS_VNNI:
+            longest = max(longest, max(_half_sums(x * x)))
         peaks = maximum(magnitude(x), peaks)
     norm = lane_sum(norms)
     if not norm <= LARGEST_NORM:  # such a point scores −∞ against every other
         values[:] = 0.0
-        out.steps[place], out.offsets[place] = 0.0, 0
+        out.steps[place] = 0.0
+        for block in range(out.offsets.shape[1]):
+            out.offsets[place, block] = 0
         out.starts[place] = -np.inf
         out.slacks[place] = np.inf
         return
-    step = np.float32(max(lane_max(peaks), _LEAST_PEAK) / LEVELS)
+    step = max(lane_max(peaks), _LEAST_PEAK) / LEVELS
+    step = np.float32(max(step, np.sqrt(longest) / _LONGEST_HALF))
     inverse = np.float32(1.0 / step)
     for run in range(len(values) // TILE):
         x = load(values, run)
@@ -95,10 +113,14 @@ def _quantise_point(values: np.ndarray, screen: Screen, out: Quantised, place: i
         errors = multiply_add(error, error, errors)
         totals = totals + levels
         store(values, run, levels)
+        if not HAS_VNNI:
+            low, high = _half_sums(levels * -LEVELS)
+            out.offsets[place, run] = np.int64(low) & 0xFFFF | np.int64(high) << 16
     slack = _ROUNDING_ROOM * (BALANCE * norm + (1.0 + 1.0 / BALANCE) * lane_sum(errors))
     slack += screen.epsilon * norm + screen.floor
     out.steps[place] = step
-    out.offsets[place] = -LEVELS * np.int32(lane_sum(totals))
+    if HAS_VNNI:
+        out.offsets[place, 0] = -LEVELS * np.int32(lane_sum(totals))
     out.starts[place] = norm - slack
     out.slacks[place] = slack
 
@@ -175,40 +197,19 @@ def fill_byte_scores(
     """Write a panel's scores against the picked points, and up to RUN − 1 more, to `out`."""
     if not LEVELS:
         return
-    y = points.words
-    w = points.words.shape[1]
     last = len(picks) - 1
-    for first in range(0, len(picks), _AT_ONCE):
+    for first in range(0, len(picks), AT_ONCE):
         a, b = np.int64(at(picks, first)), np.int64(at(picks, min(first + 1, last)))
         c, d = np.int64(at(picks, min(first + 2, last))), np.int64(at(picks, min(first + 3, last)))
         e, f = np.int64(at(picks, min(first + 4, last))), np.int64(at(picks, min(first + 5, last)))
+        some = a, b, c, d, e, f
         for part in range(0, TILE, SPAN):
-            lane, base = panel * TILE + part, panel * w * TILE + part
-            x = load_span(panels.words, base)
-            s0 = add_byte_dots(at(points.offsets, a), x, at(y, a * w))
-            s1 = add_byte_dots(at(points.offsets, b), x, at(y, b * w))
-            s2 = add_byte_dots(at(points.offsets, c), x, at(y, c * w))
-            s3 = add_byte_dots(at(points.offsets, d), x, at(y, d * w))
-            s4 = add_byte_dots(at(points.offsets, e), x, at(y, e * w))
-            s5 = add_byte_dots(at(points.offsets, f), x, at(y, f * w))
-            for j in range(1, w):
-                x = load_span(panels.words, base + j * TILE)
-                s0 = add_byte_dots(s0, x, at(y, a * w + j))
-                s1 = add_byte_dots(s1, x, at(y, b * w + j))
-                s2 = add_byte_dots(s2, x, at(y, c * w + j))
-                s3 = add_byte_dots(s3, x, at(y, d * w + j))
-                if HAS_VNNI:
-                    s4 = add_byte_dots(s4, x, at(y, e * w + j))
-                    s5 = add_byte_dots(s5, x, at(y, f * w + j))
+            lane, base = panel * TILE + part, panel * points.words.shape[1] * TILE + part
+            dots = byte_dots(panels.words, base, points.words, points.offsets, some)
             steps, starts = load_span(panels.steps, lane), load_span(panels.starts, lane)
-            place = first * TILE + part
-            store_span(out, place, _scores(s0, steps, starts, points, a))
-            store_span(out, place + TILE, _scores(s1, steps, starts, points, b))
-            store_span(out, place + 2 * TILE, _scores(s2, steps, starts, points, c))
-            store_span(out, place + 3 * TILE, _scores(s3, steps, starts, points, d))
-            if HAS_VNNI:
-                store_span(out, place + 4 * TILE, _scores(s4, steps, starts, points, e))
-                store_span(out, place + 5 * TILE, _scores(s5, steps, starts, points, f))
+            for i in range(AT_ONCE):
+                scores = _scores(dots[i], steps, starts, points, some[i])
+                store_span(out, (first + i) * TILE + part, scores)
 
 
 @compiled
