@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.byte_screen import Panels, Quantised, fill_byte_scores, panels_of
 from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
-from gpuclust.backends.cpu.rdists import pair_rdist
+from gpuclust.backends.cpu.rdists import some_rdists
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
@@ -21,10 +21,12 @@ from gpuclust.backends.cpu.tiles import (
 from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import TILE, scattering_stride
 from gpuclust.runtime.jit import compiled, inlined, subroutine
+from gpuclust.runtime.ordered_squares import PAIRS
 from gpuclust.runtime.simd import ALL_LANES, at, bits, load, lowest_bit, maximum
 
 GROUP = 4 * TILE  # rows that share each run of targets while it is in the cache
 TARGET_RUN = 16 * RUN
+_FIRST = np.zeros(1, np.int32)
 
 
 class Query(NamedTuple):
@@ -113,10 +115,15 @@ def _prune(lists: Shortlists, r: int) -> None:
 def _recheck(query: Query, i: int, lists: Shortlists, r: int) -> None:
     rdists = query.rdists[i]
     indices = query.indices[i]
-    for t in lists.targets[r, : lists.sizes[r]]:
-        rdist = pair_rdist(query.metric, query.rows, i, query.targets.exact, np.int64(t))
-        if behind(rdists[0], indices[0], rdist, t):
-            replace_top(rdists, indices, len(rdists), rdist, t)
+    listed = lists.targets[r, : lists.sizes[r]]
+    for first in range(0, len(listed), PAIRS):
+        some = some_rdists(
+            query.metric, query.rows[i : i + 1], _FIRST, query.targets.exact, listed, first
+        )
+        for lane in range(min(PAIRS, len(listed) - first)):
+            rdist, t = some[lane], listed[first + lane]
+            if behind(rdists[0], indices[0], rdist, t):
+                replace_top(rdists, indices, len(rdists), rdist, t)
     lists.sizes[r] = 0
 
 

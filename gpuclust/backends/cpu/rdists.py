@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from gpuclust.backends.metric import (
     ABSOLUTES,
@@ -23,6 +24,7 @@ from gpuclust.backends.metric import (
 )
 from gpuclust.backends.protocol import TILE
 from gpuclust.runtime.jit import inlined, subroutine
+from gpuclust.runtime.ordered_squares import PAIRS, ordered_squares
 from gpuclust.runtime.simd import (
     at,
     lane_sum,
@@ -35,6 +37,8 @@ from gpuclust.runtime.simd import (
     where,
     widened,
 )
+
+_NO_RDISTS = (0.0,) * PAIRS
 
 
 @inlined
@@ -120,6 +124,42 @@ def pair_rdist(metric: Metric, rows: np.ndarray, i: int, targets: np.ndarray, t:
         return look_up(metric, rows[i, 0], targets[t, 0])
     total, base = _sum_pair(metric.step, metric, rows, i, targets, t)
     return finish(metric, total, base)
+
+
+@subroutine
+def some_rdists(
+    metric: Metric,
+    rows: np.ndarray,
+    row_picks: np.ndarray,
+    targets: np.ndarray,
+    picks: np.ndarray,
+    first: int,
+) -> Any:
+    """Return the rdists of PAIRS pairs from `first` on. A list that ends repeats its last pick."""
+    if metric.step == SQUARES:
+        return ordered_squares(metric.weights, rows, row_picks, targets, picks, first)
+    rdists = _NO_RDISTS
+    for lane in range(min(PAIRS, len(picks) - first)):
+        i = np.int64(row_picks[min(first + lane, len(row_picks) - 1)])
+        rdist = pair_rdist(metric, rows, i, targets, np.int64(picks[first + lane]))
+        rdists = tuple_setitem(rdists, lane, rdist)
+    return rdists
+
+
+@subroutine
+def picked_rdists(
+    metric: Metric,
+    rows: np.ndarray,
+    row_picks: np.ndarray,
+    targets: np.ndarray,
+    picks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write the rdist between each picked row and its picked target."""
+    for first in range(0, len(picks), PAIRS):
+        rdists = some_rdists(metric, rows, row_picks, targets, picks, first)
+        for lane in range(min(PAIRS, len(picks) - first)):
+            out[first + lane] = rdists[lane]
 
 
 @subroutine

@@ -1,14 +1,12 @@
 """Reductions over reference distances alone: store them, pair them, or sum them by group."""
 
-from typing import Any
-
 import numpy as np
 
-from gpuclust.backends.cpu.rdists import advance, pair_rdist, root, tile_rdists
+from gpuclust.backends.cpu.rdists import picked_rdists, root, tile_rdists
 from gpuclust.backends.cpu.tiles import aligned, gather, new_tiles, pick_run
-from gpuclust.backends.metric import SQUARES, Metric
+from gpuclust.backends.metric import Metric
 from gpuclust.backends.protocol import TILE
-from gpuclust.runtime.jit import compiled, inlined
+from gpuclust.runtime.jit import compiled
 from gpuclust.runtime.simd import (
     SPAN,
     at,
@@ -56,32 +54,11 @@ def store_rdists(
                     out[np.uint64(first + lane), np.uint64(t0 + t)] = at(rdists, t * TILE + lane)
 
 
-@inlined
-def _four_squares(rows: np.ndarray, i: int, targets: np.ndarray, picks: np.ndarray, w: Any) -> Any:
-    """Each sum must wait for its last addition, so four run side by side."""
-    d = rows.shape[1]
-    squares = np.int64(SQUARES)
-
-    def add(total: float, r: int, j: int) -> float:
-        x, y = at(rows, r * d + j), at(targets, at(picks, r) * d + j)
-        return advance(squares, 0.0, total, 0.0, np.float64(x), np.float64(y), at(w, j))[0]
-
-    a = b = c = e = 0.0
-    for j in range(d):
-        a, b, c, e = add(a, i, j), add(b, i + 1, j), add(c, i + 2, j), add(e, i + 3, j)
-    return a, b, c, e
-
-
 @compiled
 def pair_rdists(
     rows: np.ndarray, targets: np.ndarray, picks: np.ndarray, metric: Metric, out: np.ndarray
 ) -> None:
-    by_fours = len(rows) // 4 * 4 if metric.step == SQUARES else 0
-    for i in range(0, by_fours, 4):
-        rdists = _four_squares(rows, i, targets, picks, metric.weights)
-        out[i], out[i + 1], out[i + 2], out[i + 3] = rdists
-    for i in range(by_fours, len(rows)):
-        out[i] = pair_rdist(metric, rows, i, targets, np.int64(picks[i]))
+    picked_rdists(metric, rows, np.arange(len(rows)).astype(np.int32), targets, picks, out)
 
 
 @compiled

@@ -4,7 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuclust.backends.cpu.rdists import pair_rdist, tile_rdists
+from gpuclust.backends.cpu.byte_screen import (
+    Panels,
+    Quantised,
+    can_screen,
+    fill_byte_scores,
+    panels_of,
+    quantise,
+)
+from gpuclust.backends.cpu.rdists import pair_rdist, picked_rdists, tile_rdists
 from gpuclust.backends.cpu.tiles import (
     RUN,
     Targets,
@@ -24,6 +32,7 @@ from gpuclust.runtime.simd import ALL_LANES, at, bits, load, lowest_bit, store
 from gpuclust.runtime.threads import spread
 
 _ROOM = 2**16  # pairs that are listed at once: more than one tile can have
+_MOST_IN_VAIN = 0.06  # of the pairs: a recheck costs what some 15 byte scores save
 
 
 class _Scene(NamedTuple):
@@ -126,6 +135,52 @@ def _list_pairs(scene: _Scene, pairs: _Pairs, start: int, stop: int) -> tuple[in
     return size, start
 
 
+@compiled
+def _list_byte_pairs(
+    scene: _Scene, panels: Panels, candidates: Quantised, pairs: _Pairs, start: int, stop: int
+) -> tuple[int, int, int]:
+    """Do as `_list_pairs` with the byte screen, and count the pairs rechecked in vain too."""
+    m = len(candidates.steps)
+    every = np.arange(m).astype(np.int32)
+    scores = aligned(np.int64((m + RUN) * TILE), np.float32)
+    limits = np.empty(TILE, np.float32)
+    size = in_vain = 0
+    while start < stop and size + TILE * m <= len(pairs.rdists):
+        for lane in range(TILE):
+            limits[lane] = scene.least[min(start + lane, stop - 1)] * scene.metric.screen.scale
+        live = ALL_LANES >> max(start + TILE - stop, 0)
+        fill_byte_scores(panels, start // TILE, candidates, every, scores)
+        end = size
+        for t in range(m):
+            lanes = live & ~bits(load(scores, t) > load(limits, 0))
+            while lanes:
+                pairs.points[end], pairs.candidates[end] = start + lowest_bit(lanes), t
+                lanes &= lanes - 1
+                end += 1
+        points, picks, rdists = (
+            pairs.points[size:end],
+            pairs.candidates[size:end],
+            pairs.rdists[size:],
+        )
+        picked_rdists(scene.metric, scene.points, points, scene.candidates.exact, picks, rdists)
+        for i, t, rdist in zip(points, picks, rdists):  # noqa: B905
+            pairs.points[size], pairs.candidates[size], pairs.rdists[size] = i, t, rdist
+            size += rdist < at(scene.least, i)
+        in_vain += end - size
+        start += TILE
+    return size, start, in_vain
+
+
+def _panels(sample: Sample, metric: Metric) -> Panels | None:
+    """Return the sample in bytes, or None where the float screen is better."""
+    if "panels" not in sample.kept:
+        sample.kept["panels"] = None
+        if can_screen(metric.screen, sample.points.shape[1]):
+            points = quantise(frozen(sample.points), metric.screen)
+            sample.kept["panels"] = panels_of(points, np.arange(len(sample.points), dtype=np.int32))
+    return sample.kept["panels"]
+
+
 @inlined
 def _gain(least: np.ndarray, rates: np.ndarray, points: np.ndarray, rdists: np.ndarray) -> Any:
     gain = np.int64(0)
@@ -185,18 +240,29 @@ class CpuSeeding:
         self, sample: Sample, metric: Metric, round_: Round, chosen: np.ndarray
     ) -> int:
         candidates = frozen(sample.points.take(round_.candidates, axis=0))
-        targets = prepare_targets(candidates, metric.screen)
+        panels = _panels(sample, metric)
+        targets = prepare_targets(candidates, None if panels else metric.screen)
+        quantised = quantise(candidates, metric.screen) if panels else None
+        in_vain = []
         scene = _Scene(frozen(sample.points), sample.least, targets, metric)
 
         def task(_worker: int, start: int, stop: int) -> list[list[np.ndarray]]:
             parts = []
             room = _Pairs(*(np.empty(_ROOM, kind) for kind in ("i4", "i4", "f8")))
             while start < stop:
-                size, start = _list_pairs(scene, room, start, stop)
+                if panels:
+                    size, start, vain = _list_byte_pairs(
+                        scene, panels, quantised, room, start, stop
+                    )
+                    in_vain.append(vain)
+                else:
+                    size, start = _list_pairs(scene, room, start, stop)
                 parts.append([column[:size].copy() for column in room])
             return parts
 
         work = (len(candidates) + 32) * (candidates.shape[1] + 4)
         parts = [part for chunk in spread(task, len(sample.points), work, TILE) for part in chunk]
         pairs = _Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+        if sum(in_vain) > _MOST_IN_VAIN * len(candidates) * len(sample.points) + len(pairs.rdists):
+            sample.kept["panels"] = None
         return _choose(sample.least, round_, pairs, chosen)

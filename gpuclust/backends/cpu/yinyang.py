@@ -52,6 +52,7 @@ class _Chunk(NamedTuple):
     rows: Quantised
     bounds: RowBounds
     nearest: np.ndarray  # int32: the best centre so far
+    estimates: np.ndarray  # of its reduced distance; NaN until one is needed
     limits: np.ndarray  # the most that its scaled reduced distance can be
     candidates: np.ndarray  # int32 (CHUNK, _CANDIDATES)
     scores: np.ndarray  # float32: theirs
@@ -100,7 +101,7 @@ def _settle(job: Job, groups: Groups, chunk: _Chunk, r: int) -> None:
     i = chunk.first + r
     screen = job.metric.screen
     best = np.int64(chunk.nearest[r])
-    least = np.nan
+    least = chunk.estimates[r]
     for entry in range(chunk.n_candidates[r]):
         rival = np.int64(chunk.candidates[r, entry])
         score = np.float64(chunk.scores[r, entry])
@@ -122,7 +123,7 @@ def _settle(job: Job, groups: Groups, chunk: _Chunk, r: int) -> None:
             chunk.limits[r] = min(chunk.limits[r], _most(least) * screen.scale)
             score = estimate * screen.scale
         _bound_loser(groups, chunk.bounds, r, rival, _below(screen, score))
-    chunk.nearest[r], chunk.n_candidates[r] = best, 0
+    chunk.nearest[r], chunk.estimates[r], chunk.n_candidates[r] = best, least, 0
 
 
 @inlined
@@ -144,7 +145,7 @@ def _list_visitors(job: Job, groups: Groups, chunk: _Chunk, reach: np.ndarray) -
         i = chunk.first + r
         upper = np.inf
         least = np.inf
-        chunk.nearest[r] = NONE
+        chunk.nearest[r], chunk.estimates[r] = NONE, np.nan
         if now:
             chunk.nearest[r] = own = labels[i]
             if i + _AHEAD < len(labels) and at(groups.shifts, labels[i + _AHEAD]):
@@ -155,7 +156,8 @@ def _list_visitors(job: Job, groups: Groups, chunk: _Chunk, reach: np.ndarray) -
                 least = min(least, at(reach, g))
             upper = uppers[i] + at(groups.shifts, own)
             if at(groups.shifts, own) and not least > upper:
-                upper = _above(screen, _most(_estimate(job, i, own)) * screen.scale)
+                chunk.estimates[r] = _estimate(job, i, own)
+                upper = _above(screen, _most(chunk.estimates[r]) * screen.scale)
         uppers[i] = upper
         chunk.limits[r] = upper * upper
         chunk.n_candidates[r] = 0
@@ -238,6 +240,7 @@ def assign_rows(
             Quantised(words[part], steps[part], offsets[part], starts[part], slacks[part]),
             RowBounds(bounds.lower[part], bounds.passes[part]),
             np.empty(CHUNK, np.int32),
+            np.empty(CHUNK),
             np.empty(CHUNK),
             np.empty((CHUNK, _CANDIDATES), np.int32),
             np.empty((CHUNK, _CANDIDATES), np.float32),
