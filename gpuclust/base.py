@@ -17,6 +17,7 @@ from gpuclust.data import Encoding, Rows, read_rows, read_table
 from gpuclust.data.encoder import WidthError
 from gpuclust.data.partitions import is_collection
 from gpuclust.distances import Space, is_mixed, nearest_centres, open_space, read_points
+from gpuclust.distances.direct import Measured, measure_directly
 
 
 def _on_host(value: Any) -> Any:
@@ -112,6 +113,8 @@ class CentreClusterer(Estimator):
 
     def predict(self, X: Any) -> Array:
         """Return the number of each row's cluster; a tie goes to the lower number."""
+        if measured := self._measure_directly(X):
+            return measured.labels
         rows = self._read_new_rows(X, streamed=True)
         with self._space_to_centres(rows) as space:
             centres = space.embed(space.targets)
@@ -133,6 +136,14 @@ class CentreClusterer(Estimator):
                 picks = np.where(picks < 0, to_host(nearest_centres(space, points, centres)), picks)
             rdists = space.backend.paired(points, centres, space.backend.put(picks), space.metric)
             return to_host(space.finish(rdists))
+
+    def _measure_directly(self, X: Any, keeps_distances: bool = False) -> Measured | None:
+        """Take the short way for a plain array and a plain metric, where it is the faster."""
+        state = vars(self)
+        is_plain = isinstance(metric := state.get("metric"), str) and metric == "euclidean"
+        if not is_plain or self.metric_params is not None or "encoding_" in state:
+            return None
+        return measure_directly(X, state.get("cluster_centers_"), self.backend, keeps_distances)
 
     def _space(
         self, rows: Rows, targets: Rows | None, visits: float

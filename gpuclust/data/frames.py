@@ -17,6 +17,8 @@ _MAY_HOLD_VECTORS = (nw.Object, nw.List, nw.Array, nw.Struct, nw.Unknown)
 
 def as_frame(X: Any) -> Any:
     """Return X as a narwhals frame, or None if it is no frame. A series of vectors is a frame."""
+    if isinstance(X, np.ndarray):
+        return None
     if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
         X = arrow.Table.from_batches([X])
     found = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)

@@ -80,15 +80,14 @@ def _of_run(allow_missing: bool, first_row: int, values: Array) -> Ranges:
 
 def measure(values: Array, allow_missing: bool) -> Ranges:
     """Return the columns' ranges without NaN. A column of NaN alone runs from 0 to 0."""
-    leasts, greatests, smallests, missing, faults = zip(
-        *scan(values, partial(_of_run, allow_missing)), strict=True
-    )
-    least, greatest = np.min(leasts, axis=0), np.max(greatests, axis=0)
-    least, greatest = np.where(least <= greatest, [least, greatest], 0.0)
-    return Ranges(
-        least,
-        greatest,
-        np.min(smallests, axis=0),
-        np.any(missing, axis=0),
-        min(filter(None, faults), default=None),
-    )
+    whole, *others = scan(values, partial(_of_run, allow_missing))
+    for part in others:
+        whole = Ranges(
+            np.minimum(whole.least, part.least),
+            np.maximum(whole.greatest, part.greatest),
+            np.minimum(whole.smallest, part.smallest),
+            whole.has_missing | part.has_missing,
+            min(filter(None, (whole.fault, part.fault)), default=None),
+        )
+    least, greatest = np.where(whole.least <= whole.greatest, whole[:2], 0.0)
+    return whole._replace(least=least, greatest=greatest)

@@ -8,7 +8,9 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.backends.arrays import on_device
+from gpuclust.backends.cpu.limbs import largest_size, limbs_of_total
 from gpuclust.backends.cuda.sums import limbs_on_device
+from gpuclust.runtime.jit import frozen
 
 _BITS, _LIMBS = 32, 3
 _LOWEST = -30  # the level whose scale is still a float64
@@ -45,18 +47,11 @@ class Total:
 
     @classmethod
     def _on_host(cls, terms: np.ndarray) -> "Total":
-        largest = float(abs(terms).max())
-        if not math.isfinite(largest):
+        terms = frozen(np.ascontiguousarray(terms, np.float64).ravel())
+        if not math.isfinite(largest := largest_size(terms)):
             raise ValueError(_OVERFLOW)
         level = max(math.frexp(largest)[1] // _BITS + 1, _LOWEST) if largest else _LOWEST
-        rest = terms * 2.0 ** (_BITS * -level) * 2.0**_BITS
-        limbs = []
-        for _ in range(_LIMBS):
-            rounded = np.rint(rest)
-            limbs.append(int(rounded.astype(np.int64).sum()))
-            rest -= rounded
-            rest *= 2.0**_BITS
-        return cls(level, tuple(limbs))
+        return cls(level, limbs_of_total(terms, 2.0 ** (_BITS * -level), 2.0**_BITS))
 
     def __add__(self, other: "Total") -> "Total":
         level = max(self.level, other.level)

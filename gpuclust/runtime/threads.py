@@ -55,6 +55,8 @@ def spread[Result](
 
     The caller is worker 0, so it sees Ctrl-C between chunks. Chunks start at a `multiple`.
     """
+    if 0 < n_items * item_work <= _LEAST_WORK:
+        return [task(0, 0, n_items)]
     workers = thread_count()
     work = min(max(n_items * item_work // (4 * workers), _LEAST_WORK), _MOST_WORK)
     size = (work // (max(item_work, 1) * multiple) + 1) * multiple

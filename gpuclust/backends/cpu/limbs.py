@@ -103,6 +103,28 @@ def move_rows(
             add_row(rows, i, -weight, summing, sums[previous[i] - first])
 
 
+@compiled
+def largest_size(terms: np.ndarray) -> float:
+    """Return the largest absolute value, or NaN if there is one. Floats sort as their bits do."""
+    most = 0
+    for i in range(len(terms)):
+        most = max(most, bits_of(abs(terms[i])))
+    return np.int64(most).view(np.float64)
+
+
+@compiled
+def limbs_of_total(terms: np.ndarray, scale: float, radix: float) -> tuple[int, int, int]:
+    """Return the three limbs of data/totals.py. `scale` brings every term to at most 1."""
+    first = second = third = 0
+    for i in range(len(terms)):
+        rest = terms[i] * scale * radix
+        first += _nearest_integer(rest)
+        rest = (rest - np.rint(rest)) * radix
+        second += _nearest_integer(rest)
+        third += _nearest_integer((rest - np.rint(rest)) * radix)
+    return first, second, third
+
+
 @inlined
 def _joined(high: int, low: int, bits: int) -> tuple[float, float]:
     """Return high + low ÷ 2^bits as a float and its rounding error."""

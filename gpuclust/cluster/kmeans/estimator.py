@@ -24,6 +24,7 @@ from gpuclust.data.parameters import (
     check_number,
     make_generator,
 )
+from gpuclust.data.totals import Total
 from gpuclust.distances import pairwise_distances
 from gpuclust.scheduler import drive
 
@@ -173,6 +174,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def transform(self, X: Any) -> Array:
         """Return the distances (n_samples, n_clusters) to the centres."""
+        if measured := self._measure_directly(X, keeps_distances=True):
+            return as_output(measured.distances, self.output_type)
         values = self._read_new_rows(X).values
         distances = pairwise_distances(
             values,
@@ -185,6 +188,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return the inertia of X, negated."""
+        if sample_weight is None and (measured := self._measure_directly(X)):
+            return -float(Total.of(np, measured.rdists))
         rows = self._read_new_rows(X, streamed=True)
         with self._space_to_centres(rows) as space:
             data = WeightedRows(space, self._weights(rows, sample_weight), resident=False)
