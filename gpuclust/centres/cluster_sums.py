@@ -32,6 +32,7 @@ class _Pass(NamedTuple):
     form: FixedPoint
     centres: Array
     shifts: Array
+    shared: dict
 
     def keep_own_sums(self, block: Block) -> tuple[Array, Any]:
         """Return the sums of all the block's rows, though only those that moved are visited."""
@@ -64,6 +65,8 @@ class _Pass(NamedTuple):
     def _assign(self, block: Block, assignment: Assignment, is_held: bool, summing: Any) -> Any:
         space = self.space
         shifts = self.shifts if is_held else None
+        self.shared["n_rows"] = block.n_local_rows
+        assignment = assignment._replace(shared=self.shared)
         return space.backend.assign(
             block.rows, self.centres, space.metric, assignment, shifts, summing
         )
@@ -98,7 +101,7 @@ class ClusterSums:
 
         `sums` are those of the last call, and `shifts` how far the centres have moved since.
         """
-        work = _Pass(self._space, self.form, centres, shifts)
+        work = _Pass(self._space, self.form, centres, shifts, {})
         if sums.nbytes <= _LARGE_TABLE_BYTES:
             return self._blocks.total(work.keep_own_sums)
         changes_only = self._blocks_keep_state

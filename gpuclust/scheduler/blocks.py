@@ -43,6 +43,11 @@ class Block:
     def __len__(self) -> int:
         return self.span.stop - self.span.start
 
+    @property
+    def n_local_rows(self) -> int:
+        """The rows of this block and of all that were cut with it."""
+        return self._feed.n_rows
+
     @cached_property
     def rows(self) -> Array:
         return self._feed.rows(self.span)

@@ -23,6 +23,7 @@ class Feed:
     ) -> None:
         self._backend = backend
         self._source = source
+        self.n_rows = source.shape[0]
         self._embed = embed
         self._beside = beside
         self._first_row = first_row

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpuclust as gc
-from gpuclust.backends.cpu import byte_screen, grouping, searches
+from gpuclust.backends.cpu import byte_screen, grouping, searches, seeding
 from gpuclust.backends.metric import SQUARES, fit_screen
 from gpuclust.data import read_rows
 from gpuclust.distances import open_space
@@ -42,8 +42,11 @@ def positions(X, screen):
 def check_the_edges():
     """Rounding errors that all point along the other point, and are as large as they can be."""
     X = np.full((TILE, 2000), LEVELS // 2 - 1 + 0.499)
-    X[1] += 0.002
+    X[:, 1:32] = 0  # so that the first column sets the step
+    X[1, 32:] += 0.002
     X[2] = LEVELS  # the largest products
+    X[3] = -LEVELS
+    X[4, 2:] = np.resize([LEVELS, LEVELS] + [0] * 14, 1998)  # the largest pairs of products
     X[:, 0] = LEVELS
     found = positions(X, fit_screen(SQUARES, np.ones(2000), np.zeros((1, 2000))))
     assert 0 <= found.min() <= found[0, 0] < 0.03
@@ -95,35 +98,65 @@ def test_labels_follow_wandering_centres(change, n, d, k, always, monkeypatch):
     points = CHANGES[change](clustered(n + k, d, rng))
     X, centres = points[:n], points[1 : k + 1].copy()
     with open_space(read_rows(points), None, "euclidean", params, "numpy", 1) as space:
-        state, shifts = new_assignment(space, n)._replace(kept={}), None
+        state = new_assignment(space, n)._replace(kept={})
         for pace in (0.0, 0.01, 0.001, 1.0, 0.0, 0.1, 1e-9, 0.3, 1.0, 0.05, 0.05):
             movers = rng.random((k, 1)) < 0.2
-            centres = centres + pace * movers * (X[rng.integers(n, size=k)] - centres)
+            old, centres = centres, centres + pace * movers * (X[rng.integers(n, size=k)] - centres)
+            shifts = space.shifts(old, centres) if state.kept else None
             space.backend.assign(X, centres, space.metric, state, shifts)
             assert_array_equal(state.labels, reference.rdists(X, centres, **params).argmin(axis=1))
-            shifts = np.full(k, np.inf)
-    assert len(state.kept["state"].paths) == 3
+    assert len(state.kept["state"].trail.paths) == 3
 
 
-@pytest.mark.parametrize("has_room", [True, False])
-def test_a_wide_fit_skips_most_groups_and_ends_the_same(has_room, monkeypatch):
-    X, shares = clustered(3000, 128, np.random.default_rng(0)), []
+@pytest.mark.parametrize(
+    ("free", "n_groups", "most_visited"), [(10**9, 7, 0.1), (160_000, 4, 0.2), (0, 1, 1)]
+)
+def test_a_wide_fit_skips_groups_as_memory_allows(free, n_groups, most_visited, monkeypatch):
+    X, visits = clustered(3000, 128, np.random.default_rng(0)), []
     run = grouping.yinyang.assign_rows
 
-    def counted(job, groups, rows, bounds, span, first):
-        moved = run(job, groups, rows, bounds, span, first)
-        shares.append(
-            np.mean(bounds.passes[span[0] - first : span[1] - first] == len(groups.decays) - 1)
-        )
+    def counted(job, groups, rows, bounds, first):
+        moved = run(job, groups, rows, bounds, first)
+        visits.append(bounds.passes == len(groups.decays) - 1)
         return moved
 
     monkeypatch.setattr(grouping.yinyang, "assign_rows", counted)
-    monkeypatch.setattr(grouping, "_has_room", lambda *_: has_room)
+    monkeypatch.setattr(grouping, "_ALWAYS_KEPT", 0)
+    monkeypatch.setattr(grouping, "available_bytes", lambda: free)
     model = gc.KMeans(200, init=X[:200], tol=0, backend="numpy")
     centres = model.fit(X).cluster_centers_
-    assert shares[-1] < 0.1 if has_room else shares[-1] == 1
+    assert visits[-1].shape[1] == n_groups
+    assert visits[-1].mean() < most_visited if free else visits[-1].all()
     assert_array_equal(model.predict(X), model.labels_)
     monkeypatch.setattr(grouping, "LEAST_CENTRES", 201)
+    assert_array_equal(model.fit(X).cluster_centers_, centres)
+
+
+def test_blocks_share_the_centres_moves_whenever_their_bounds_began(always):
+    rng = np.random.default_rng(0)
+    X, centres = np.split(clustered(1000, 70, rng), [900])
+    with open_space(read_rows(X), None, "euclidean", None, "numpy", 1) as space:
+        states = [new_assignment(space, 300)._replace(kept={}) for _ in range(3)]
+        for turn in range(6):
+            old, centres, shared = centres, centres + rng.normal(size=centres.shape) / 9, {}
+            for block, (rows, state) in enumerate(zip(np.split(X, 3), states, strict=True)):
+                shifts = None if turn in (0, 3 * (block == 1)) else space.shifts(old, centres)
+                space.backend.assign(
+                    rows, centres, space.metric, state._replace(shared=shared), shifts
+                )
+                assert_array_equal(state.labels, reference.rdists(rows, centres).argmin(axis=1))
+    first, second, third = (state.kept["state"].trail for state in states)
+    assert first is third
+    assert (len(first.paths), len(second.paths)) == (6, 3)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_seeding_chooses_as_without_bytes(change, monkeypatch):
+    X = CHANGES[change](clustered(1500, 100, np.random.default_rng(0)))
+    model = gc.KMeans(60, max_iter=1, random_state=0, backend="numpy")
+    monkeypatch.setattr(seeding, "_MOST_IN_VAIN", 1)
+    centres = model.fit(X).cluster_centers_
+    monkeypatch.setattr(seeding, "can_screen", lambda *_: False)
     assert_array_equal(model.fit(X).cluster_centers_, centres)
 
 
@@ -134,7 +167,8 @@ def test_tight_clumps_far_apart_take_the_float_screen():
         with open_space(read_rows(rows), None, "euclidean", None, "numpy", 1) as space:
             rows = frozen(rows)
             assert searches._bytes_pay(rows, rows, space.metric.screen, 2) == pays
-            assert bool(grouping.plan_pass(rows, rows[:200], space.metric, {}, True)) == pays
+            state = new_assignment(space, len(rows))
+            assert bool(grouping.plan_pass(rows, rows[:200], space.metric, state, None)) == pays
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -187,12 +187,12 @@ class CpuBackend(
     ) -> Tally:
         k, d = centres.shape
         rows, centres = frozen(rows), frozen(centres)
-        grouped = plan_pass(rows, centres, metric, assignment.kept, is_first=shifts is None)
+        grouped = plan_pass(rows, centres, metric, assignment, shifts)
         targets = prepare_targets(centres, None if grouped else metric.screen)
         limbs = _with_weights(summing or _NO_SUMMING)
         drift = None if shifts is None else assign.drift_of(shifts, metric)
         drift = _EMPTY if drift is None else drift
-        arrays = assignment._replace(kept=None)
+        arrays = assignment._replace(kept=None, shared=None)
         sums: dict[int, np.ndarray] = {}
 
         def task(worker: int, start: int, stop: int) -> int:

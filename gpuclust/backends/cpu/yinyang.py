@@ -34,6 +34,7 @@ class Groups(NamedTuple):
     order: np.ndarray  # int32: the centre in each lane of the panels
     places: np.ndarray  # int32 (k,): each centre's lane
     shifts: np.ndarray  # (k,): an upper bound on each centre's move since the last pass
+    has_moved: np.ndarray  # bool (k,): if not, a row's upper bound is not worth renewing
     # (passes so far, n_groups): the farthest that a group's centres have moved since each pass
     decays: np.ndarray
 
@@ -148,14 +149,14 @@ def _list_visitors(job: Job, groups: Groups, chunk: _Chunk, reach: np.ndarray) -
         chunk.nearest[r], chunk.estimates[r] = NONE, np.nan
         if now:
             chunk.nearest[r] = own = labels[i]
-            if i + _AHEAD < len(labels) and at(groups.shifts, labels[i + _AHEAD]):
+            if i + _AHEAD < len(labels) and groups.has_moved[labels[i + _AHEAD]]:
                 _fetch(job.rows, i + _AHEAD)
             for g in range(n_groups):
                 decay = at(groups.decays, np.int64(at(passes, r * n_groups + g)) * n_groups + g)
                 reach[g] = at(lower, r * n_groups + g) - decay
                 least = min(least, at(reach, g))
             upper = uppers[i] + at(groups.shifts, own)
-            if at(groups.shifts, own) and not least > upper:
+            if groups.has_moved[own] and not least > upper:
                 chunk.estimates[r] = _estimate(job, i, own)
                 upper = _above(screen, _most(chunk.estimates[r]) * screen.scale)
         uppers[i] = upper
@@ -225,18 +226,16 @@ def _label_chunk(
 
 
 @compiled
-def assign_rows(
-    job: Job, groups: Groups, rows: Quantised, bounds: RowBounds, span: tuple[int, int], first: int
-) -> int:
-    """Return how many rows of a span moved. `rows` and `bounds` begin at row `first`."""
+def assign_rows(job: Job, groups: Groups, rows: Quantised, bounds: RowBounds, first: int) -> int:
+    """Label the rows from `first` on that `rows` and `bounds` hold, and return how many moved."""
     n_groups = bounds.lower.shape[1]
     moved = 0
     scores = aligned(np.int64(_BATCH * TILE), np.float32)
-    for start in range(span[0], span[1], CHUNK):
-        part = slice(start - first, min(start + CHUNK, span[1]) - first)
+    for start in range(0, len(rows.steps), CHUNK):
+        part = slice(start, start + CHUNK)
         words, steps, offsets, starts, slacks = rows
         chunk = _Chunk(
-            start,
+            first + start,
             Quantised(words[part], steps[part], offsets[part], starts[part], slacks[part]),
             RowBounds(bounds.lower[part], bounds.passes[part]),
             np.empty(CHUNK, np.int32),
