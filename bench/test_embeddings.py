@@ -1,11 +1,10 @@
 """Thousands of clusters and exact neighbours on wide real data, beside SuperKMeans and faiss.
 
-The byte screen was tuned on the glosses (bench/embeddings.py), and not on Fashion-MNIST's pixels.
+The engine was tuned on the glosses (bench/embeddings.py) and on Fashion-MNIST's pixels, and not on
+the e5 phrases.
 `NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma` limits gpuclust alone to AVX2.
 """
 
-import os
-import subprocess
 import time
 from functools import cache
 from pathlib import Path
@@ -15,15 +14,19 @@ import numpy as np
 import pytest
 
 import gpuclust as gc
-from bench import datasets, embeddings, gpu_peers
+from bench import datasets, embeddings, gpu_peers, kmeans_peers
 from bench.races import OURS
 from gpuclust.runtime.byte_dots import HAS_VNNI
 
-SETS = {"glosses": lambda: embeddings.load("glosses"), "Fashion-MNIST": datasets.fashion_mnist}
+SETS = {
+    "glosses": lambda: embeddings.load("glosses"),
+    "Fashion-MNIST": datasets.fashion_mnist,
+    "e5 phrases": lambda: embeddings.load("e5 phrases"),
+}
 ITERATIONS, NEIGHBOURS = 20, 15
 _SAMPLED_ROWS = 4096  # of a search, for the peers: every row costs them the same
 INSTRUCTIONS = "VNNI" if HAS_VNNI else "AVX2"
-each_set = pytest.mark.parametrize("name", SETS)
+each_set = pytest.mark.parametrize("name", SETS, ids=lambda name: f"{name}-{INSTRUCTIONS}")
 each_k = pytest.mark.parametrize("k", [100, 1000, 4000])
 
 
@@ -39,16 +42,11 @@ def title(name, X):
 @cache
 def superkmeans(name, k):
     """Return its seconds and mean cost, or None if it is absent."""
-    if not (python := os.environ.get("SUPERKMEANS_PYTHON")):
-        return None
     X = SETS[name]()
     with TemporaryDirectory() as folder:
-        rows, out = Path(folder, "rows.npy"), Path(folder, "centres.npy")
-        np.save(rows, X)
-        script = Path(__file__).with_name("superkmeans_peer.py")
-        text = subprocess.check_output([python, script, rows, str(k), str(ITERATIONS), out])
-        cost = np.mean(gc.nearest(X, np.load(out))[0] ** 2)
-    return float(text.split()[-1]), cost
+        np.save(rows := Path(folder, "rows.npy"), X)
+        found = kmeans_peers.run("SuperKMeans", rows, k, ITERATIONS)
+    return found and (found.seconds, np.mean(gc.nearest(X, found.centres)[0] ** 2))
 
 
 def race_kmeans(note_time, work, name, model, target):

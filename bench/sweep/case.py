@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from bench import datasets
+from bench import datasets, embeddings
 
 F32, F64 = "float32", "float64"
 SKLEARN, SCIPY = "scikit-learn", "SciPy"
@@ -15,7 +15,7 @@ N_BLOBS, N_CLASSES = 20, 4
 
 
 class Data(NamedTuple):
-    kind: str  # "blobs", "noise", or "bits": noise of zeros and ones
+    kind: str  # "blobs", "noise", "bits" (noise of zeros and ones) or "glosses" (embeddings)
     n_rows: int
     n_features: int
     dtype: str
@@ -33,9 +33,11 @@ def load(data):
         spread = 0.5 * data.n_features**0.5
         X, blob = datasets.blobs.__wrapped__(data.n_rows, data.n_features, N_BLOBS, spread)
         y = np.where(rng.random(len(y)) < 0.1, y, blob % N_CLASSES)
+    elif data.kind == "glosses":
+        X = rng.permutation(embeddings.load("glosses"))[: data.n_rows, : data.n_features]
     else:
         X = datasets.noise.__wrapped__(data.n_rows, data.n_features)
-    return (X > 0.5 if data.kind == "bits" else X).astype(data.dtype), y
+    return np.ascontiguousarray(X > 0.5 if data.kind == "bits" else X, data.dtype), y
 
 
 class Case(NamedTuple):

@@ -32,7 +32,8 @@ class Assignment(NamedTuple):
     labels: Array  # int32 (n,), NONE before the first pass
     margins: Array  # float64 (n,): room for the backend's bounds on how safe each label is
     kept: Any = None  # a dict, if the backend may keep more between passes over these rows
-    shared: Any = None  # a dict for all blocks of one pass, whose "n_rows" compete for memory
+    # A dict for all blocks of one pass. Its "n_rows" share the free memory, less "reserve" bytes.
+    shared: Any = None
 
 
 class Summing(NamedTuple):

@@ -85,23 +85,28 @@ class ClusterSums:
         self.form = data.sum_format().on(data.space.backend)
         self._blocks_keep_state = False  # as far as the last pass showed
 
+    def _shape(self, k: int) -> tuple[int, int, int]:
+        n_bands, width = self.form.scales.shape
+        return k, 2 * n_bands, width
+
+    def check_room(self, k: int) -> None:
+        what = f"Summing {self._blocks.n_features:,} columns in {k:,} clusters"
+        n_bytes = _TABLES * 8 * math.prod(self._shape(k))
+        check_memory(self._space.backend, n_bytes, what, "Ask for fewer clusters.")
+
     def start(self, k: int) -> Array:
         """Forget all labels, and return the sums of k empty clusters."""
-        n_bands, width = self.form.scales.shape
-        shape = k, 2 * n_bands, width
-        what = f"Summing {width - 1:,} columns in {k:,} clusters"
-        n_bytes = _TABLES * 8 * math.prod(shape)
-        check_memory(self._space.backend, n_bytes, what, "Ask for fewer clusters.")
         self._blocks.forget()
         self._blocks_keep_state = False
-        return _zeros(self._space, shape)
+        self.check_room(k)
+        return _zeros(self._space, self._shape(k))
 
     def update(self, centres: Array, shifts: Array, sums: Array) -> tuple[Array, Any]:
         """Label the rows by embedded centres. Return the new sums, and how many rows moved.
 
         `sums` are those of the last call, and `shifts` how far the centres have moved since.
         """
-        work = _Pass(self._space, self.form, centres, shifts, {})
+        work = _Pass(self._space, self.form, centres, shifts, {"reserve": _TABLES * sums.nbytes})
         if sums.nbytes <= _LARGE_TABLE_BYTES:
             return self._blocks.total(work.keep_own_sums)
         changes_only = self._blocks_keep_state

@@ -30,6 +30,11 @@ class LloydState(NamedTuple):
     threshold: float = math.inf  # the stopping rule's
 
     @property
+    def is_immutable(self) -> bool:
+        """Steps make new arrays, so a checkpoint needs no copy of these."""
+        return True
+
+    @property
     def n_iter(self) -> int:
         return len(self.history)
 
@@ -56,6 +61,10 @@ class Lloyd:
     @cached_property
     def _sums(self) -> ClusterSums:
         return ClusterSums(self.data)
+
+    def check_room(self, k: int) -> None:
+        """Refuse k clusters that cannot fit, before time is spent on seeding them."""
+        self._sums.check_room(k)
 
     def start(self, centres: Array) -> LloydState:
         return LloydState(centres, self._sums.start(len(centres)), [])

@@ -10,7 +10,7 @@ from gpuclust.backends.primitives.seeding import COST_BITS, MAX_CANDIDATES, Roun
 from gpuclust.centres.weighted import WeightedRows, rdists_to_nearest, weighted
 from gpuclust.data import to_host
 from gpuclust.distances import Space, nearest_centres
-from gpuclust.scheduler import Block
+from gpuclust.scheduler import Block, check_memory
 
 # A round wants one centre for every _GROWTH that there are, and at most one for every _TAPER that
 # are missing: near the end, a centre spent badly leaves a cluster without one.
@@ -22,6 +22,7 @@ _LEAST_COST = 2.0**-960  # keeps the rates finite
 _MANY_CENTRES = 512  # from here on, two thin samples are better than one thick one
 _BIN_SHIFT, _N_BINS = 51, 4096  # a float64's leading bits give two bins to each power of two
 _MOST_TRIALS = 24
+_SCREEN_BYTES = 1  # for each cell of a sample
 _MOST_NARROW_TRIALS, _NARROW_CELLS = 64, 1024  # on long tables whose trials cost next to nothing
 
 
@@ -180,6 +181,16 @@ def _seed_twice(
     return data.xp.concatenate([centres, data.take(rows[chosen])])
 
 
+def _check_room(data: WeightedRows, n_points: int) -> None:
+    cell_bytes = data.space.rows.dtype.itemsize + _SCREEN_BYTES
+    check_memory(
+        data.space.backend,
+        n_points * data.blocks.n_features * cell_bytes,
+        f"Seeding on a sample of {n_points:,} rows",
+        "Ask for fewer clusters, or for KMeans, a lower init_size or init='random'.",
+    )
+
+
 def plus_plus(
     data: WeightedRows, k: int, rng: np.random.Generator, effort: Effort = USUAL_EFFORT
 ) -> Array:
@@ -187,6 +198,7 @@ def plus_plus(
     size = max(4096, 32 * min(k, _MANY_CENTRES), 8 * k)
     if effort.sample_size:
         size = max(effort.sample_size, 3 * k)
+    _check_room(data, min(n, size if k <= _MANY_CENTRES else 2 * size))
     if n <= size:
         weights = np.ones(n) if data.weights is None else data.weights
         return _seed_on(data, np.flatnonzero(weights), weights[weights > 0], k, rng, effort)

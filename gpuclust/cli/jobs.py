@@ -23,7 +23,7 @@ from gpuclust.scheduler import check_memory
 
 # Python, the libraries and the compiler take most of this before any row is read.
 LEAST_BYTES = 800_000_000
-_RESERVE = 250_000_000  # for the compiler and the report, which come after the rows' share is set
+_RESERVE = 100_000_000  # for what comes after memory was last measured, such as the compiler
 _LABEL_BYTES = 8  # what stays in memory for each row: its label, and the code of its class
 
 

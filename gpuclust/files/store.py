@@ -12,6 +12,7 @@ from gpuclust.files.table import block_rows
 Matrix = np.ndarray | StoredRows
 _WORKING_BYTES = 32  # what a fit keeps for each row: a class, a label, a few bounds
 _ALWAYS_FITS = 1 << 22
+_RESERVE = 150_000_000  # for the compiler and the report, which come after the rows' share is set
 
 
 class Scratch:
@@ -34,7 +35,7 @@ def most_rows(row_bytes: int, scratch: Scratch | None) -> float:
     """How many rows may stay in memory: those that leave half of it for the work on them."""
     if scratch is None:
         return np.inf
-    room = max(select("numpy").free_bytes() // 2, _ALWAYS_FITS)
+    room = max((select("numpy").free_bytes() - _RESERVE) // 2, _ALWAYS_FITS)
     return 0 if scratch.always else room // (row_bytes + _WORKING_BYTES)
 
 

@@ -16,10 +16,12 @@ import pyarrow.json
 import pyarrow.parquet as pq
 
 from gpuclust.data.frames import saved_index
+from gpuclust.data.vectors import entry_type
 from gpuclust.files.table import HEAD_ROWS, Dialect, Table, block_rows, value_type
 from gpuclust.files.text import open_text
 
 _JSON_PIECE = 1 << 22  # characters parsed at once
+_UNKNOWN_LENGTH = 4096  # taken for vectors, while their first length is being read
 
 
 def _plain_type(kind: pa.DataType) -> pa.DataType:
@@ -98,8 +100,13 @@ class TypedTable(Table):
         return head
 
     def _blocks(self, names: list[str], numeric: list[str]) -> Iterator[pa.RecordBatch]:
-        width = sum(len(self.vectors.get(name, [name])) for name in names)
-        return self.read(names, block_rows(width))
+        return self.read(names, block_rows(sum(map(self._width, names))))
+
+    def _width(self, name: str) -> int:
+        if name in self.vectors:
+            return len(self.vectors[name])
+        is_vector = name in self.schema.names and entry_type(self.schema.field(name).type)
+        return _UNKNOWN_LENGTH if is_vector else 1
 
 
 class ParquetTable(TypedTable):

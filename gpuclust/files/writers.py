@@ -51,8 +51,13 @@ def write_rows(path: Path, names: Iterable[str], rows: Iterable[Iterable[Any]]) 
             file.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
+def _python_cells(cells: Sequence[Any] | np.ndarray) -> Iterable[Any]:
+    """Python's floats print as NumPy's float64 do, and faster."""
+    return map(float, cells) if getattr(cells, "dtype", None) == np.float64 else cells
+
+
 def write_csv(path: Path, columns: Mapping[str, Sequence[Any] | np.ndarray]) -> None:
-    write_rows(path, columns, zip(*columns.values(), strict=True))
+    write_rows(path, columns, zip(*map(_python_cells, columns.values()), strict=True))
 
 
 def _csv_lines(block: pa.RecordBatch) -> pa.Buffer:

@@ -1,6 +1,7 @@
 """How much host memory this process may still take."""
 
 import contextlib
+import ctypes
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -9,6 +10,7 @@ import psutil
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MOST_CODE_BYTES = 2**28
+_TIGHT_BYTES = 2**31  # under a higher limit, freed memory is not worth giving back
 _chosen_limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
 
 
@@ -43,12 +45,24 @@ def _mapped_bytes(process: psutil.Process) -> int:
     return getattr(process.memory_info(), "shared", 0)
 
 
+def _own_bytes(process: psutil.Process) -> int:
+    return process.memory_info().rss - _mapped_bytes(process)
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps freed arrays of up to 32 MB for reuse, and they count as the process's own."""
+    if trim := psutil.LINUX and getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def available_bytes() -> int:
     process = psutil.Process()
-    used = process.memory_info().rss - _mapped_bytes(process)
     limits = _cgroup_limits()
     if (chosen := _chosen_limit.get()) is not None:
         limits.append(chosen)
+    if limits and min(limits) < _TIGHT_BYTES:
+        _release_freed_memory()
+    used = _own_bytes(process)
     free = [psutil.virtual_memory().available, *_room_under_ulimits(process)]
     return max(0, min(free + [limit - used for limit in limits]))
 

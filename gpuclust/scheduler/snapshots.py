@@ -15,7 +15,9 @@ class Snapshot(NamedTuple):
 
 
 def take_snapshot(state: Any) -> Snapshot:
+    """Arrays are copied, unless the state says that no step changes them."""
     arrays: list[np.ndarray] = []
+    copies = None if getattr(state, "is_immutable", False) else True
 
     def copy(value: Any) -> Any:
         if isinstance(value, np.random.Generator):
@@ -31,7 +33,7 @@ def take_snapshot(state: Any) -> Snapshot:
             return {"tuple": [copy(each) for each in value]}
         if value is None or type(value) in (bool, int, str):
             return value
-        arrays.append(np.array(to_host(value)))
+        arrays.append(np.array(to_host(value), copy=copies))
         kind = "list" if isinstance(value, list) else "array" if hasattr(value, "T") else "float"
         return {kind: len(arrays) - 1}
 

@@ -109,7 +109,7 @@ def test_labels_follow_wandering_centres(change, n, d, k, always, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("free", "n_groups", "most_visited"), [(10**9, 7, 0.1), (160_000, 4, 0.2), (0, 1, 1)]
+    ("free", "n_groups", "most_visited"), [(10**9, 7, 0.1), (1_305_000, 4, 0.2), (0, 1, 1)]
 )
 def test_a_wide_fit_skips_groups_as_memory_allows(free, n_groups, most_visited, monkeypatch):
     X, visits = clustered(3000, 128, np.random.default_rng(0)), []

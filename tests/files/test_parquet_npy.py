@@ -8,6 +8,7 @@ import pytest
 
 from gpuclust.files.formats import open_table
 from gpuclust.files.table import Dialect
+from gpuclust.files.typed import ParquetTable
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 CLASSES = np.arange(30) % 3
@@ -143,3 +144,12 @@ def test_an_npy_file_that_is_rewritten_during_a_job(read, npy, monkeypatch, new)
     for use in (lambda: on_disk.part(5, 9)[:], on_disk.__array__, lambda: next(table.row_blocks())):
         with pytest.raises(ValueError, match=r"table\.npy was changed"):
             use()
+
+
+def test_the_length_of_vectors_is_found_from_a_few_rows(tmp_path, monkeypatch):
+    vectors = pa.FixedSizeListArray.from_arrays(np.ones(3000 * 8, np.float32), 8)
+    pq.write_table(pa.table({"v": vectors}), tmp_path / "t.parquet")
+    sizes, batches = [], ParquetTable._batches
+    monkeypatch.setattr(ParquetTable, "_batches", lambda *a: sizes.append(a[2]) or batches(*a))
+    assert len(ParquetTable(tmp_path / "t.parquet", Dialect(), {}).vectors["v"]) == 8
+    assert sizes == [256]

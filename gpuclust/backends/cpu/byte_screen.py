@@ -11,7 +11,7 @@ import numpy as np
 from gpuclust.backends.cpu.tiles import RUN, aligned, gather
 from gpuclust.backends.metric import LARGEST_NORM, Screen
 from gpuclust.runtime.byte_dots import AT_ONCE, BLOCK_WORDS, HAS_VNNI, LEVELS, byte_dots
-from gpuclust.runtime.jit import allocating, compiled, frozen, inlined, subroutine
+from gpuclust.runtime.jit import compiled, frozen, inlined, subroutine
 from gpuclust.runtime.simd import (
     SPAN,
     TILE,
@@ -42,6 +42,7 @@ _ROUNDING_ROOM = 1.01  # covers the float32 sums behind a slack
 # stay under √(2^15), and by Cauchy–Schwarz the sum fits.
 _LONGEST_HALF = 178.5
 _SECOND_HALF = (np.arange(TILE) % 4 // 2).astype(np.float32)  # 1 for the second sum's features
+_PANEL_WORK = 100  # for each feature; so high that the parts stay small
 _LEAST_PEAK = 2.0**-60
 _ROUNDER = 1.5 * 2.0**23  # adding it to a float32 rounds to an integer
 
@@ -151,7 +152,7 @@ def quantise(points: np.ndarray, screen: Screen) -> Quantised:
     return out
 
 
-@allocating
+@compiled
 def _new_panels(n_panels: int, n_words: int) -> Panels:
     size = n_panels * TILE
     return Panels(
@@ -181,6 +182,22 @@ def panels_of(points: Quantised, picks: np.ndarray) -> Panels:
     for place in range(len(unsigned)):
         unsigned[place] += LEVELS
     return panels
+
+
+def quantise_to_panels(points: np.ndarray, screen: Screen) -> Panels:
+    """Lay out all points in order, a part at a time, so that no second copy is held."""
+    n_words = new_quantised(0, points.shape[1]).words.shape[1]
+    out, sizes = _new_panels(-(-len(points) // TILE), n_words), (n_words, 1, 1, 1)
+
+    def task(_worker: int, start: int, stop: int) -> None:
+        part = new_quantised(stop - start, points.shape[1])
+        quantise_into(points[start:stop], screen, part, 0)
+        panels = panels_of(part, np.arange(stop - start, dtype=np.int32))
+        for whole, own, size in zip(out, panels, sizes, strict=True):
+            whole[start * size :][: len(own)] = own
+
+    spread(task, len(points), _PANEL_WORK * points.shape[1], TILE)
+    return out
 
 
 @inlined

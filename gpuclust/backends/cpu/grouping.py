@@ -65,11 +65,15 @@ def _new_bounds(n: int, k: int, n_groups: int) -> RowBounds:
     return RowBounds(np.empty(shape, np.float32), np.empty(shape, np.uint8))
 
 
-def _allowance(n: int, k: int, d: int) -> _Allowance:
+def _allowance(n: int, k: int, d: int, reserve: int) -> _Allowance:
     """A row's bounds take no more room than the row. If memory is short, they come first."""
     n_groups = min(-(-k // TILE), max(d // 2, 32))
     whole = sum(each.nbytes for each in new_quantised(1, d)) + _BOUND_BYTES * n_groups
-    if n * whole <= _ALWAYS_KEPT or whole <= (room := int(available_bytes() * _SHARE) // n):
+    if n * whole <= _ALWAYS_KEPT:
+        return _Allowance(n_groups, True)
+    free = available_bytes()
+    room = max(min(int(free * _SHARE), free - reserve), 0) // n
+    if whole <= room:
         return _Allowance(n_groups, True)
     return _Allowance(min(n_groups, room // _BOUND_BYTES), False)
 
@@ -146,9 +150,8 @@ class GroupedPass:
 
 
 def _new_kept(n: int, k: int, d: int, shared: dict) -> _Kept | None:
-    n_groups, keeps_bytes = _once(
-        shared, "allowance", lambda: _allowance(shared.get("n_rows", n), k, d)
-    )
+    n_rows, reserve = shared.get("n_rows", n), shared.get("reserve", 0)
+    n_groups, keeps_bytes = _once(shared, "allowance", lambda: _allowance(n_rows, k, d, reserve))
     if not n_groups:
         return None
     return _Kept(new_quantised(n, d) if keeps_bytes else None, _new_bounds(n, k, n_groups))

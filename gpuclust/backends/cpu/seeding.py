@@ -9,8 +9,8 @@ from gpuclust.backends.cpu.byte_screen import (
     Quantised,
     can_screen,
     fill_byte_scores,
-    panels_of,
     quantise,
+    quantise_to_panels,
 )
 from gpuclust.backends.cpu.rdists import pair_rdist, picked_rdists, tile_rdists
 from gpuclust.backends.cpu.tiles import (
@@ -176,8 +176,7 @@ def _panels(sample: Sample, metric: Metric) -> Panels | None:
     if "panels" not in sample.kept:
         sample.kept["panels"] = None
         if can_screen(metric.screen, sample.points.shape[1]):
-            points = quantise(frozen(sample.points), metric.screen)
-            sample.kept["panels"] = panels_of(points, np.arange(len(sample.points), dtype=np.int32))
+            sample.kept["panels"] = quantise_to_panels(frozen(sample.points), metric.screen)
     return sample.kept["panels"]
 
 

@@ -146,6 +146,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ce
         with self._space(rows, given, _TYPICAL_PASSES * k) as space:
             data = WeightedRows(space, weights)
             lloyd = Lloyd(data, tol, use_medians)
+            lloyd.check_room(k)
             best = None
             for centres in self._starts(rows, data, given):
                 state = lloyd.start(centres)
