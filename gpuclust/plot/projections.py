@@ -50,10 +50,16 @@ def _number(ax: Axes, points: np.ndarray, clusters: np.ndarray, codes: np.ndarra
             ax.text(middle[0], middle[1], name, fontsize=8, **options, **style.LITERAL)
 
 
-def _cluster_colours(n_clusters: int, counts: np.ndarray | None) -> np.ndarray:
-    """Return the clusters' colours. A class's colour goes to the largest cluster that it leads."""
+def cluster_colours(clusters: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
+    """Return the colours of the clusters, outliers apart.
+
+    With their class counts, a class's colour goes to the largest cluster that it leads.
+    """
+    n_outliers = int(style.is_outlier(clusters[0]))
+    n_clusters = len(clusters) - n_outliers
     places = np.arange(n_clusters) % len(style.PALETTE)
     if counts is not None and n_clusters <= len(style.PALETTE):
+        counts = counts[n_outliers:]
         leads = counts.argmax(axis=1)
         places = np.full(n_clusters, -1)
         for place, code in enumerate(style.largest_classes(counts.sum(axis=0))):
@@ -69,9 +75,7 @@ def draw_clusters(
 ) -> None:
     """Draw the points by cluster. If colours must repeat, there is no legend."""
     n_outliers = int(style.is_outlier(clusters[0]))
-    counts = None if counts is None else counts[n_outliers:]
-    own = _cluster_colours(len(clusters) - n_outliers, counts)
-    colours = np.vstack([*[_OUTLIER_GREY] * n_outliers, own])
+    colours = np.vstack([*[_OUTLIER_GREY] * n_outliers, cluster_colours(clusters, counts)])
     _scatter(ax, plane, color=colours[codes])
     _number(ax, plane.points, clusters, codes)
     n_named = len(clusters) if len(clusters) - n_outliers <= len(style.PALETTE) else n_outliers

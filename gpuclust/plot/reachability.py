@@ -91,7 +91,7 @@ def _middles(parents: np.ndarray, sizes: np.ndarray, drawn: np.ndarray) -> np.nd
     return middles
 
 
-def condensed_tree(model: Any, *, ax: Axes | None = None) -> Figure:
+def condensed_tree(model: Any, *, colours: Any = None, ax: Axes | None = None) -> Figure:
     """Draw a fitted HDBSCAN's condensed tree, and return the figure.
 
     A branch is as wide as the rows that it still holds at each distance. The selected clusters
@@ -100,6 +100,8 @@ def condensed_tree(model: Any, *, ax: Axes | None = None) -> Figure:
     Parameters
     ----------
     model : HDBSCAN
+    colours : sequence of colours, or None
+        The clusters' colours in order, repeated if they are too few; by default `projection`'s.
     ax : Axes or None
         Where to draw; by default in a new figure.
     """
@@ -113,17 +115,18 @@ def condensed_tree(model: Any, *, ax: Axes | None = None) -> Figure:
     top = 1.3 * max(tree.row_heights.max(), tree.births[1:].max(initial=bottom))
     own = {node: label for label, node in enumerate(model.cluster_nodes_.tolist())}
     numbered = set(sorted(own, key=lambda node: -tree.sizes[node])[:_MOST_NUMBERED])
-    colours: dict[int, Any] = {}
+    palette = style.PALETTE if colours is None else colours
+    fills: dict[int, Any] = {}
     for node in drawn.tolist():
         parent, middle = tree.parents[node], middles[node]
-        colours[node] = colours.get(parent, _UNSELECTED)
+        fills[node] = fills.get(parent, _UNSELECTED)
         if node in own:
-            colours[node] = style.PALETTE[own[node] % len(style.PALETTE)]
+            fills[node] = palette[own[node] % len(palette)]
         birth, death = min(tree.births[node], top), max(tree.deaths[node], bottom)
         levels = np.geomspace(birth, death, _MOST_STEPS)
         exits = np.sort(tree.row_heights[tree.row_nodes == node])
         half = (tree.sizes[node] - len(exits) + np.searchsorted(exits, levels, "right")) / 2
-        ax.fill_betweenx(levels, middle - half, middle + half, color=colours[node], linewidth=0.5)
+        ax.fill_betweenx(levels, middle - half, middle + half, color=fills[node], linewidth=0.5)
         if node:
             ax.plot([middles[parent], middle], [birth, birth], color=style.OTHER, linewidth=0.6)
         if node in numbered:

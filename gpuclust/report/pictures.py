@@ -26,7 +26,14 @@ from gpuclust.plot.contrasts import Contrasts
 from gpuclust.plot.heatmaps import draw_contrasts, strongest_traits
 from gpuclust.plot.makeup import ROW_INCHES, draw_class_counts, draw_ranges
 from gpuclust.plot.planes import Plane, by_neighbours, flatten, is_flat
-from gpuclust.plot.projections import draw_classes, draw_clusters, draw_regions, draw_target, subset
+from gpuclust.plot.projections import (
+    cluster_colours,
+    draw_classes,
+    draw_clusters,
+    draw_regions,
+    draw_target,
+    subset,
+)
 from gpuclust.plot.reachability import draw_core_distances
 from gpuclust.report.run import Run
 
@@ -187,7 +194,9 @@ def radii(run: Run) -> Picture | None:
 
 def tree(run: Run) -> Picture | None:
     if hasattr(run.estimator, "condensed_tree_"):
-        plot.condensed_tree(run.estimator, ax=(ax := _axes(_WIDE, 4.5)))
+        counts = None if run.class_counts is None else run.class_counts[2]
+        palette = cluster_colours(run.clusters["cluster"], counts)
+        plot.condensed_tree(run.estimator, colours=palette, ax=(ax := _axes(_WIDE, 4.5)))
         return _picture(ax, "The condensed tree, with the selected clusters in colour")
     if run.estimator.tags.tree == "concepts":
         plot.concept_tree(run.estimator, levels=2, ax=(ax := _axes(_WIDE, 5.5)))

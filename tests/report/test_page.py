@@ -7,12 +7,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
 from sklearn.preprocessing import scale
 
 import gpuclust as gc
 from gpuclust.data import read_rows, read_table
+from gpuclust.plot import style
 from gpuclust.plot.planes import by_neighbours, flatten
 from gpuclust.report import write_report
 from tests.report.runs import Given, run_of
@@ -177,3 +179,17 @@ def test_a_mode_comes_with_its_share(page_of):
     model = Given(np.repeat([0, 1], [4, 6]))
     model.encoding_ = read_table(X).encoding
     assert "treea (75%)b (83%)" in page_of(model, X).text
+
+
+def test_hdbscan_clusters_have_one_colour_in_the_view_and_in_the_tree(page_of):
+    blob = np.repeat([0, 1, 2], [40, 30, 20])
+    X = np.random.default_rng(0).normal(size=(90, 2)) + 20 * blob[:, None]
+    model = gc.HDBSCAN(10).fit(X)
+    page = page_of(model, X, np.array(["c", "a", "b"])[blob])
+    palette = list(map(to_hex, style.PALETTE))
+    legend, tree = (
+        re.findall(f"fill: ({'|'.join(palette)})", ElementTree.tostring(picture, "unicode"))
+        for picture in (page.pictures[0], page.pictures[-1])
+    )
+    assert legend != palette[:3]  # they follow the classes
+    assert tree == [legend[cluster] for cluster in np.argsort(model.cluster_nodes_)]
