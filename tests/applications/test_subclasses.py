@@ -7,7 +7,9 @@ from sklearn.datasets import load_digits, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import gpuclust as gc
-from gpuclust.applications.subclasses import discover_subclasses, grouping
+from gpuclust.applications.subclasses import discover_subclasses, grouping, separation
+from gpuclust.applications.subclasses.row_distances import RowDistances
+from gpuclust.data import read_rows
 from tests.samples import mixed_frame
 
 
@@ -70,6 +72,56 @@ def test_groups_that_blend_in_many_dimensions_are_found():
     group = np.arange(800) % 4
     X = np.random.default_rng(0).normal(size=(800, 40)) + 3.5 * np.eye(40)[group]
     assert adjusted_rand_score(group, discover_subclasses(X, 0 * group).labels) > 0.8
+
+
+def long_parallel_groups(n):
+    """Return three groups that are all long in four columns, and lie apart in three others."""
+    group = np.arange(n) % 3
+    X = np.random.default_rng(0).normal(size=(n, 12)) * np.repeat([8, 1], [4, 8])
+    return X + 6 * np.eye(12)[-3:][group], group
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_whitening_finds_groups_that_differ_in_a_short_direction(metric):
+    X, group = long_parallel_groups(900)
+    X = np.column_stack([X, np.full(900, 500)])  # far from the origin, where angles are distances
+    with_it, without = (
+        discover_subclasses(X, 0 * group, metric=metric, whiten=whiten).labels
+        for whiten in (True, False)
+    )
+    assert adjusted_rand_score(group, with_it) > 0.9
+    assert adjusted_rand_score(group, without) < 0.5
+
+
+def test_rows_outside_the_sample_are_placed_after_whitening(monkeypatch):
+    monkeypatch.setattr(grouping, "_TESTED_ROWS", 30)
+    monkeypatch.setattr(grouping, "_CHUNK_CELLS", 5000)
+    X, group = long_parallel_groups(3000)
+    assert adjusted_rand_score(group, discover_subclasses(X, 0 * group, 0.03).labels) > 0.9
+
+
+def test_given_weights_are_not_whitened_away():
+    X, group = long_parallel_groups(900)
+    options = {"metric_params": {"w": np.ones(12)}}
+    due = discover_subclasses(X, 0 * group, whiten=False).labels
+    assert_array_equal(discover_subclasses(X, 0 * group, **options).labels, due)
+
+
+def test_far_values_do_not_hide_groups():
+    X, digit = load_digits(return_X_y=True)
+    X[::40, 20] = np.geomspace(1e6, 1e30, len(X[::40]))
+    assert adjusted_rand_score(digit, discover_subclasses(X, digit % 2).labels) >= 0.8
+
+
+@pytest.mark.parametrize("n_groups", [1, 8])
+def test_only_a_mixture_is_clearer_than_a_gaussian(n_groups):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 8)) * np.linspace(0.5, 1.5, 8)
+    X += 4 * np.eye(8)[np.arange(200) % n_groups]
+    options = {"metric": "euclidean", "metric_params": None, "backend": "numpy"}
+    distances = RowDistances(read_rows(X), options)
+    neighbours = distances.neighbours(12)[1]
+    assert separation._is_clearer_than_gaussian(distances, neighbours, rng) == (n_groups > 1)
 
 
 def test_resolution_gives_finer_or_coarser_subclasses():
@@ -221,6 +273,7 @@ def test_degenerate_input(X, y, options, modality):
         ({"resolution": 2, "separate": False}, "resolution has no meaning"),
         ({"metric": "dot"}, "needs a distance"),
         ({"separate": "no"}, "separate must"),
+        ({"whiten": "no"}, "whiten must"),
         ({"feature_names": ["a"]}, "1 entries for 3 columns"),
         ({"y": None}, "requires y"),
     ],

@@ -119,6 +119,10 @@ class SubclassDiscovery(ClusterMixin, Estimator):
         The least share of a subclass's rows that are of its class.
     resolution : float
         Higher values give more and finer subclasses.
+    whiten : bool
+        Find each class's groups in coordinates learned from it, in which neighbours differ equally
+        in all directions. Only for the euclidean, sqeuclidean, cosine and correlation metrics,
+        without `metric_params`.
     separate : bool
         If false, subclasses are instead the large clusters of `STAXAC` at `min_purity`.
     graph : "mst", "nng", "knn", "rng", "gabriel", "delaunay", Graph, sparse matrix or edges
@@ -162,6 +166,7 @@ class SubclassDiscovery(ClusterMixin, Estimator):
         min_purity: float = 0.8,
         *,
         resolution: float = 1.0,
+        whiten: bool = True,
         separate: bool = True,
         graph: Any = "mst",
         n_neighbors: int | None = None,
@@ -173,6 +178,7 @@ class SubclassDiscovery(ClusterMixin, Estimator):
         self.min_size = min_size
         self.min_purity = min_purity
         self.resolution = resolution
+        self.whiten = whiten
         self.separate = separate
         self.graph = graph
         self.n_neighbors = n_neighbors
@@ -197,7 +203,7 @@ class SubclassDiscovery(ClusterMixin, Estimator):
         with using(self.backend, rows.values, n * width * visits(n, width, n)) as backend:
             distances = RowDistances(rows, self._measure)
             if self.separate:
-                limits = min_sizes, min_purity, resolution
+                limits = min_sizes, min_purity, resolution, self.whiten
                 groups, overlaps = group_classes(distances, codes, *limits, self.verbose)
             else:
                 groups = self.grow_taxonomy(rows, y).cut(min_purity).astype(np.int64)
@@ -240,8 +246,9 @@ class SubclassDiscovery(ClusterMixin, Estimator):
             raise ValueError(
                 "Subclass discovery requires y to be passed, but the target y is None."
             )
-        if not isinstance(self.separate, bool | np.bool_):
-            raise ValueError(f"separate must be true or false; got {self.separate!r}.")
+        for name in ("separate", "whiten"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be true or false; got {value!r}.")
         if not self.separate and self.resolution != 1:
             raise ValueError("resolution has no meaning for STAXAC's cut; leave `separate` on.")
         if isinstance(self.graph, str):

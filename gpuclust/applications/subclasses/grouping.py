@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from gpuclust.applications.subclasses.row_distances import RowDistances
-from gpuclust.applications.subclasses.separation import separate_class
+from gpuclust.applications.subclasses.separation import intrinsic_dimension, separate_class
 from gpuclust.applications.subclasses.votes import members_of
+from gpuclust.applications.subclasses.whitening import Whitening, learn_whitening
 from gpuclust.backends.protocol import NONE
 from gpuclust.scheduler import progress
 
@@ -16,6 +17,7 @@ _TESTED_ROWS = 150  # larger classes are sampled, so that `min_size` comes to th
 _PREVAILING = 0.8  # the share of a place's rows at which it belongs to their class
 _LONE = 0.15  # a row with no more of its neighbours in its own class may be mislabelled
 _STRAY_PASSES = 2  # in the second, the strays found no longer vouch for their neighbours
+_CHUNK_CELLS = 1 << 22
 _REACH = 1.5  # a row lies by another if it is within so many times that one's neighbourhood
 
 
@@ -45,20 +47,40 @@ def _find_strays(neighbours: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray,
     return corrected != codes, rival_share
 
 
+def _closest(
+    distances: RowDistances, rows: np.ndarray, targets: np.ndarray, whitening: Whitening | None
+) -> np.ndarray:
+    """Return the place in `targets` of each row's nearest, after any whitening."""
+    if whitening is None:
+        return distances.closest(rows, targets)
+    both = np.concatenate([targets, rows])
+    parts = np.array_split(both, 1 + len(both) * len(whitening.centre) // _CHUNK_CELLS)
+    points = np.vstack([whitening.apply(distances.among(part).coordinates()) for part in parts])
+    own = np.arange(len(both))
+    return distances.of_points(points).closest(own[len(targets) :], own[: len(targets)])
+
+
 def _group_class(
-    distances: RowDistances, rows: np.ndarray, min_size: int, resolution: float
+    distances: RowDistances, rows: np.ndarray, min_size: int, resolution: float, whiten: bool
 ) -> np.ndarray:
     """Return the group, named by one of the rows, of each of these rows of one class."""
     tested_size = min(min_size, _TESTED_ROWS)
     rng = np.random.default_rng(0)
     order = rng.permutation(len(rows))
     tested, rest = np.split(order, [math.ceil(len(rows) * tested_size / min_size)])
+    if len(tested) < 2 * tested_size:  # too few for two groups
+        return np.full(len(rows), rows[0])
     sample = distances.smoothed(rows[tested], rng)
-    found = separate_class(sample, _neighbour_count(min_size), tested_size, resolution, rng)
+    dimension = intrinsic_dimension(sample)
+    whitening = learn_whitening(sample, rng) if whiten and sample.has_coordinates else None
+    if whitening is not None:
+        sample = sample.of_points(whitening.apply(sample.coordinates()))
+    limits = _neighbour_count(min_size), tested_size, resolution
+    found = separate_class(sample, dimension, *limits, rng)
     groups = np.full(len(rows), found[0])
     groups[tested] = found
     if len(rest) and found.min() < found.max():
-        groups[rest] = found[distances.closest(rows[rest], rows[tested])]
+        groups[rest] = found[_closest(distances, rows[rest], rows[tested], whitening)]
     return rows[groups]
 
 
@@ -94,6 +116,7 @@ def group_classes(
     min_sizes: np.ndarray,
     min_purity: float,
     resolution: float,
+    whiten: bool,
     verbose: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's group or NONE, and the share of its neighbours that are of other classes.
@@ -110,7 +133,7 @@ def group_classes(
     groups = np.full(n, NONE)
     with progress("Separating classes", len(present), verbose) as advance:
         for code, rows in zip(present, members_of(kept, present), strict=True):
-            groups[rows] = _group_class(distances, rows, int(min_sizes[code]), resolution)
+            groups[rows] = _group_class(distances, rows, int(min_sizes[code]), resolution, whiten)
             advance(1)
     # Wrong labels that are many enough form a group of their own, inside the true one.
     is_inside_other = _means(groups, rival_share) >= _PREVAILING

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from gpuclust.backends.arrays import take
 from gpuclust.data import NOMINAL, Rows, read_rows, to_host
@@ -12,7 +13,8 @@ from gpuclust.distances import medoid, nearest, pairwise_distances
 
 _ALREADY_SQUARED = ("sqeuclidean", "cosine", "correlation")
 _BY_DIFFERENCES = ("euclidean", "sqeuclidean", "manhattan", "minkowski", "chebyshev", "mixed")
-_LEAST_LEVELS = 4  # a column with fewer values is taken for categories, not for a rounded number
+_EUCLIDEAN = ("euclidean", "sqeuclidean", "cosine", "correlation")  # the last two, on unit rows
+LEAST_LEVELS = 4  # a column with fewer values is taken for categories, not for a rounded number
 _COARSEST = 1.2  # standard deviations; moving rows by a larger step would drown the column
 _ROUNDING_ROWS = 5000
 
@@ -35,9 +37,30 @@ class RowDistances:
     def is_matrix(self) -> bool:
         return self.options["metric"] == "precomputed"
 
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether the metric ranks pairs as plain Euclidean distance between `coordinates` does."""
+        return self.options["metric"] in _EUCLIDEAN and not self.options["metric_params"]
+
+    def coordinates(self) -> np.ndarray:
+        values = to_host(self.rows.values).astype(np.float64, copy=False)
+        if self.options["metric"] == "correlation":
+            values = values - values.mean(axis=1, keepdims=True)
+        if self.options["metric"] in ("cosine", "correlation"):
+            values = normalize(normalize(values, "max"))  # twice, so that no square overflows
+        return values
+
+    def of_points(self, points: np.ndarray) -> "RowDistances":
+        """Return the Euclidean distances of other points, on the same backend."""
+        return RowDistances(read_rows(points), self.options | {"metric": "euclidean"})
+
     def among(self, rows: np.ndarray) -> "RowDistances":
         """Return distances of these rows alone."""
         return replace(self, rows=self._set(rows))
+
+    def first(self, count: int) -> "RowDistances":
+        """Return distances of at most so many rows from the top."""
+        return self if count >= self.n_rows else self.among(np.arange(count))
 
     def smoothed(self, rows: np.ndarray, rng: np.random.Generator) -> "RowDistances":
         """Return distances of these rows alone, each moved at random within its rounding.
@@ -78,7 +101,7 @@ class RowDistances:
         values = to_host(take(self.rows.values, sample)).astype(np.float64)
         spacings = np.diff(np.sort(values, axis=0), axis=0)
         steps = spacings.min(axis=0, where=spacings > 0, initial=np.inf)
-        columns = np.flatnonzero((spacings > 0).sum(axis=0) + 1 >= _LEAST_LEVELS)
+        columns = np.flatnonzero((spacings > 0).sum(axis=0) + 1 >= LEAST_LEVELS)
         if self.rows.encoding:
             columns = columns[self.rows.encoding.kinds[columns] != NOMINAL]
         columns = columns[steps[columns] <= _COARSEST * np.nanstd(values[:, columns], axis=0)]
