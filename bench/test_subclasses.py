@@ -59,7 +59,7 @@ UNSEEN = {
     "LED digits": lambda: _keel("led7digit"),
     "household income": lambda: _keel("marketing"),
 }
-# These had none either, and were listed before any method was scored on them.
+# Nor had these, which were listed before any method was scored on them.
 FURTHER = {
     "olive oils": lambda: _from_r("dslabs", "olive", ["area"]),
     "tissues": lambda: _from_r("dslabs", "tissue_gene_expression", ["y"]),

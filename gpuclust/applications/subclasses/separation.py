@@ -76,9 +76,11 @@ def intrinsic_dimension(distances: RowDistances) -> float:
 
 
 def _shared_neighbour_graph(neighbours: np.ndarray) -> sparse.csr_array:
+    """Join rows to their neighbours, more strongly to near ones and to those that share many."""
     n, k = neighbours.shape
     edges = np.column_stack([np.arange(n).repeat(k), neighbours.ravel()])
-    return adjacency_of(edges, n, _shared_counts(neighbours).ravel())
+    weights = np.sqrt(_shared_counts(neighbours) / np.arange(1, k + 1))
+    return adjacency_of(edges, n, weights.ravel())
 
 
 def _is_clearer_than_gaussian(

@@ -13,10 +13,10 @@ from gpuclust.applications.subclasses.row_distances import LEAST_LEVELS, RowDist
 from gpuclust.runtime.jit import compiled
 
 _LEARNING_ROWS = 2000
-_DIRECTIONS = 32  # of wider rows, the principal ones are kept
+_DIRECTIONS = 24  # of wider rows, the principal ones are kept
 _SPARE_DIRECTIONS = 10
 _POWER_STEPS = 4
-_NEIGHBOURS = 10
+_NEIGHBOURS = 5  # more would reach outside a small group
 _ROUNDS = 3  # each finds neighbours in the coordinates of the last
 _RIDGE = 0.1  # of the mean variance, which bounds the stretch of a direction
 _LONGEST = 2.5  # times the median; longer vectors are shortened, so that outliers set no direction
