@@ -27,7 +27,7 @@ _SHEET = 2.5  # dimensions
 # Groups are no finer than modularity makes them at a resolution that grows with the dimension,
 # and falls with the class's size, since a large graph is cheaper to cut.
 _RESOLUTION_PER_DIMENSION = 0.03
-_RESOLUTION_OF_ONE_ROW = 100.0
+_RESOLUTION_OF_ONE_ROW = 60.0
 _RESOLUTION_RANGE = 0.2, 1.0
 _DIMENSION_ROWS = 3000
 _DIMENSION_NEIGHBOURS = 15
