@@ -137,6 +137,21 @@ def test_the_unit_does_not_matter():
         assert_array_equal(discover_subclasses(X * scale, blob == 2).labels, due)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [2.0**-900, 2.0**900])
+def test_rounded_columns_are_smoothed_in_any_unit(scale):
+    X, digit = (each[:500] for each in load_digits(return_X_y=True))
+    due = discover_subclasses(X, digit % 2).labels
+    assert_array_equal(discover_subclasses(X * scale, digit % 2).labels, due)
+
+
+def test_a_refused_row_is_named_by_its_place_in_the_table():
+    X, blob = gaussians([30, 30])
+    X[7] = 0
+    with pytest.raises(ValueError, match="Row 7 of X is zero"):
+        discover_subclasses(X, blob, metric="cosine")
+
+
 def test_a_saved_model_keeps_its_table_and_predicts_by_the_nearest_row(tmp_path):
     X, blob = gaussians([60, 40, 30, 3])
     found = discover_subclasses(X, np.array(["a", "b", "a", "c"])[blob])

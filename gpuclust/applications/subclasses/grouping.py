@@ -30,7 +30,11 @@ def _neighbours(distances: RowDistances, count: int) -> tuple[np.ndarray, np.nda
     """Return the distances to each row's nearest rows of any class, and their numbers."""
     # Shuffled, or ties would go to the class that the table lists first.
     order = np.random.default_rng(0).permutation(distances.n_rows)
-    lengths, found = distances.among(order).neighbours(count)
+    try:
+        lengths, found = distances.among(order).neighbours(count)
+    except ValueError:
+        distances.neighbours(count)  # refuses again, with the row's number in the table
+        raise
     places = np.argsort(order)
     return lengths[places], order[found[places]]
 

@@ -17,6 +17,7 @@ _EUCLIDEAN = ("euclidean", "sqeuclidean", "cosine", "correlation")  # the last t
 LEAST_LEVELS = 4  # a column with fewer values is taken for categories, not for a rounded number
 _COARSEST = 1.2  # standard deviations; moving rows by a larger step would drown the column
 _ROUNDING_ROWS = 5000
+_UNIT_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,8 @@ class RowDistances:
         return replace(self, rows=part)
 
     def squares(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Return the squared distances (rows, targets)."""
-        if self.is_matrix:
-            return self._lengths(self._between(rows, targets)) ** 2
-        sets = map(self._set, (rows, targets))
-        return self._lengths(pairwise_distances(*sets, **self.options)) ** 2
+        """Return the squared distances (rows, targets), in a unit that keeps them finite."""
+        return np.ldexp(self._pairwise(rows, targets), -self._exponent) ** 2
 
     def closest(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the place in `targets` of each row's nearest."""
@@ -94,6 +92,18 @@ class RowDistances:
     def medoid(self, rows: np.ndarray) -> int:
         return int(rows[medoid(self._set(rows), **self.options)])
 
+    def _pairwise(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if self.is_matrix:
+            return self._lengths(self._between(rows, targets))
+        return self._lengths(pairwise_distances(*map(self._set, (rows, targets)), **self.options))
+
+    @cached_property
+    def _exponent(self) -> int:
+        """The binary exponent of a typical distance."""
+        first = np.arange(min(self.n_rows, _UNIT_ROWS))
+        lengths = self._pairwise(first, first)
+        return int(np.frexp(np.median(lengths[lengths > 0]))[1]) if lengths.any() else 0
+
     @cached_property
     def _rounding_steps(self) -> np.ndarray:
         """The least difference within each column, in a sample of all rows."""
@@ -104,7 +114,9 @@ class RowDistances:
         columns = np.flatnonzero((spacings > 0).sum(axis=0) + 1 >= LEAST_LEVELS)
         if self.rows.encoding:
             columns = columns[self.rows.encoding.kinds[columns] != NOMINAL]
-        columns = columns[steps[columns] <= _COARSEST * np.nanstd(values[:, columns], axis=0)]
+        units = np.nanmax(abs(values[:, columns]), axis=0)  # in which no square overflows
+        deviations = units * np.nanstd(values[:, columns] / units, axis=0)
+        columns = columns[steps[columns] <= _COARSEST * deviations]
         return np.where(np.isin(np.arange(len(steps)), columns), steps, 0.0)
 
     def _between(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
