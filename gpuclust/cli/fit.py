@@ -241,6 +241,7 @@ def _run(
     }
     if options.earlier:
         summary["parameters"]["init"] = summary["start_from"] = str(options.earlier.path)
+        summary["n_earlier_rows"] = len(options.earlier.clusterer.labels_)
     if hasattr(estimator, "max_clusters_"):
         summary["reached_max_clusters"] = estimator.n_clusters_ == estimator.max_clusters_
     if selection:

@@ -13,6 +13,7 @@ from gpuclust.cli.clusters import CENTER_PREFIX, REPRESENTATIVE_PREFIX, SHARE_PR
 from gpuclust.cli.terminal import console, printable
 from gpuclust.data import KIND_NAMES, listing
 from gpuclust.metrics.significance import leading, passing, verdict
+from gpuclust.report.digits import USUAL_DIGITS, digits_for
 
 MOST_CLUSTERS = 20
 _MOST_COLUMNS = 12
@@ -38,13 +39,14 @@ def duration(seconds: dict[str, float]) -> str:
     return f"{seconds['fit']:.2f} s" + f", plus {compiling:.1f} s to compile" * (compiling >= 0.05)
 
 
-def shown(name: str, value: Any, longest: int = _LONGEST_TEXT) -> str:
+def shown(name: str, value: Any, longest: int = _LONGEST_TEXT, digits: int = USUAL_DIGITS) -> str:
     if value is None:
         return ""
     if name in ("purity", "training_purity", "held_out_purity"):
         return f"{value:.1%}"
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e12 else f"{value:.4g}"
+        is_whole = 10**digits <= abs(float(value)) < 1e12
+        return f"{value:,.0f}" if is_whole else f"{value:.{digits}g}"
     if (
         isinstance(value, int | np.integer)
         and name != "majority_class"
@@ -60,25 +62,32 @@ def _listed(clusters: dict[str, np.ndarray]) -> np.ndarray:
     return leading(clusters)[:MOST_CLUSTERS]
 
 
+def _cells(name: str, column: np.ndarray, rows: np.ndarray) -> list[str]:
+    digits = digits_for(column)
+    return [shown(name, value, digits=digits) for value in column[rows]]
+
+
 def cluster_table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for name in names:
         side: Any = "left" if name in ("majority_class", "features", "words") else "right"
         table.add_column(printable(name).replace("_", "\n", 1), justify=side, overflow="fold")
-    for row in _listed(clusters):
-        table.add_row(*(shown(name, clusters[name][row]) for name in names))
+    rows = _listed(clusters)
+    for cells in zip(*(_cells(name, clusters[name], rows) for name in names), strict=True):
+        table.add_row(*cells)
     return table
 
 
 def _centers_table(clusters: dict[str, np.ndarray], names: list[str]) -> Table:
     """A line for each feature, and a column for each cluster."""
-    order = [row for row in _listed(clusters) if clusters["cluster"][row] >= 0]
+    order = _listed(clusters)
+    order = order[clusters["cluster"][order] >= 0]
     table = Table("center of cluster", box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     for row in order:
         table.add_column(str(clusters["cluster"][row]), justify="right")
     for name in names:
         feature = shown(name, name.removeprefix(CENTER_PREFIX))
-        table.add_row(feature, *(shown(name, clusters[name][row]) for row in order))
+        table.add_row(feature, *_cells(name, clusters[name], order))
     return table
 
 
@@ -128,7 +137,7 @@ def input_lines(summary: dict[str, Any]) -> list[str]:
         facts.append("any missing values filled with means")
     lines = [f"Read {', '.join(facts)}"]
     if columns["left_out"]:
-        lines.append(f"Left out: {listing(list(columns['left_out']))}")
+        lines.append(f"Not features: {listing(list(columns['left_out']))}")
     if n_skipped := summary["n_skipped"]:
         lines.append(
             f"Skipped for missing values, with cluster -1: {counted(n_skipped, 'more row')}"

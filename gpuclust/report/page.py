@@ -22,7 +22,7 @@ _SCORE_TITLES = {"sampled_silhouette": "Silhouette of a sample", "bic": "BIC"}
 
 def _contrasts(run: Run) -> Contrasts | None:
     """Compare each cluster with the other rows; None where single columns say nothing."""
-    if run.metric in ("precomputed", "haversine") or run.is_embedding or len(run.sizes) == 1:
+    if run.metric == "precomputed" or run.is_map or run.is_embedding or len(run.sizes) == 1:
         return None
     return contrast(run.raw_rows, run.features, run.codes, run.described, run.weights)
 

@@ -48,6 +48,12 @@ class Run:
         return self.metric != "precomputed" and are_coordinates(self.features)
 
     @property
+    def is_map(self) -> bool:
+        """Whether clusters are regions, whose places say all that their features would."""
+        is_plane = "representative_row" in self.clusters and len(self.features) <= 2
+        return self.metric == "haversine" or (is_plane and self._encoding is None)
+
+    @property
     def _encoding(self) -> Any:
         return getattr(self.estimator, "encoding_", None)
 

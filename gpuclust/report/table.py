@@ -8,12 +8,14 @@ from matplotlib.colors import to_hex
 from gpuclust.plot import style
 from gpuclust.plot.contrasts import Contrasts, strengths
 from gpuclust.report.descriptions import Description
+from gpuclust.report.digits import USUAL_DIGITS, digits_for
 from gpuclust.report.run import Run
 
 _NAMED_TRAITS = _NAMED_CLASSES = 3
 _LEAST_EFFECT = 0.25
 _OWN_COLUMNS = {"cluster", "size", "majority_class", "purity", "description"}  # shown otherwise
 _CENTER_PREFIXES = ("center_", "rep_", "share_")
+_LAST_PREFIXES = ("reward", "representative_", "rep_")  # which a wide table may scroll out of view
 _MOST_MEANS = 40, 12  # features and clusters, in the table of means
 
 
@@ -41,6 +43,7 @@ class Line(NamedTuple):
     name: str
     number: int
     size: int
+    earlier_share: float | None  # in the run that this one started from
     parts: list[Part]  # its commonest classes
     cells: list[Cell]
     differences: list[Difference] | None  # None if they were not looked for
@@ -52,7 +55,7 @@ class Means(NamedTuple):
     by_feature: dict[str, list[str]]
 
 
-def shown(value: Any, digits: int = 4) -> str:
+def shown(value: Any, digits: int = USUAL_DIGITS) -> str:
     if isinstance(value, float | np.floating):
         return f"{value:,.0f}" if 10**digits <= abs(float(value)) < 1e15 else f"{value:,.{digits}g}"
     is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
@@ -100,16 +103,16 @@ def other_columns(run: Run) -> list[str]:
 
     Centres are left to clusters.csv, but on a map they are shown beside the representatives.
     """
-    is_map = "representative_row" in run.clusters and len(run.features) <= 2
-    is_map |= run.metric == "haversine"
-    hidden = () if is_map else _CENTER_PREFIXES
-    return [c for c in run.clusters if c not in _OWN_COLUMNS and not c.startswith(hidden)]
+    hidden = () if run.is_map else _CENTER_PREFIXES
+    names = [c for c in run.clusters if c not in _OWN_COLUMNS and not c.startswith(hidden)]
+    return sorted(names, key=lambda name: name.startswith(_LAST_PREFIXES))
 
 
-def _cell(value: Any) -> Cell:
+def _cell(value: Any, digits: int) -> Cell:
     is_number = isinstance(value, int | float | np.number) and np.isfinite(value)
     return Cell(
-        "" if value is None or value != value else shown(value), value if is_number else None
+        "" if value is None or value != value else shown(value, digits),
+        value if is_number else None,
     )
 
 
@@ -120,14 +123,17 @@ def lines(run: Run, contrasts: Contrasts | None) -> list[Line]:
         found = (_differences(contrasts, *each) for each in enumerate(strengths(contrasts)))
         differences = dict(zip(run.described, found, strict=True))
     columns = [run.clusters[name] for name in other_columns(run)]
+    n_earlier = run.summary.get("n_earlier_rows")
+    digits = list(map(digits_for, columns))
     numbers = run.clusters["cluster"]
     return [
         Line(
             style.cluster_name(numbers[code]),
             numbers[code],
             run.sizes[code],
+            run.clusters["earlier_size"][code] / n_earlier if n_earlier else None,
             parts,
-            [_cell(column[code]) for column in columns],
+            [_cell(column[code], count) for column, count in zip(columns, digits, strict=True)],
             differences.get(code),
             (run.descriptions or {}).get(numbers[code]),
         )

@@ -98,6 +98,16 @@ def test_a_refreshed_fit_keeps_numbers_and_scaling(run, fit):
         assert json.loads(Path("new/summary.json").read_text())["scale"] == old[0].method
 
 
+def test_a_refreshed_report_gives_the_earlier_shares(run):
+    customers("old.csv", [30, 20, 10])
+    customers("new.csv", [20, 30, 70], seed=1)
+    run("fit kprototypes old.csv -k 3 --no-report --out old")
+    run("fit kprototypes new.csv --start-from old --out new")
+    page = Path("new/report.html").read_text("utf-8")
+    assert "Started from the clusters of old" in page
+    assert "58.3% <small>was&nbsp;16.7%" in page
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

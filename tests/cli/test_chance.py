@@ -28,6 +28,16 @@ def test_regions_that_pass_come_first(run, shift):
         assert page.split('<tr data-cluster="')[1].startswith(f'{strongest["cluster"]}"')
 
 
+def test_places_within_a_town_can_be_told_apart(run):
+    lines = (f"{42.0123 + 0.03 * (i % 2)},-93.6,{i % 2}\n" for i in range(40))
+    Path("town.csv").write_text("lat,lon,level\n" + "".join(lines))
+    printed = run("fit clever town.csv --label level --fitness hotspot --effort 0.05 --out run").out
+    page = Path("run/report.html").read_text("utf-8")
+    for text in (printed, page.replace(">", " ").replace("<", " ")):
+        assert {"42.0123", "42.0423"} <= set(text.split())
+    assert 'id="profiles"' not in page
+
+
 def test_a_flat_curve_is_called_so(run):
     write(0)
     printed = run("fit kmeans map.csv --out run --no-report --ignore level -k 2..10:silhouette").out

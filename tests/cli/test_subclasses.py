@@ -33,7 +33,9 @@ def test_the_folder_holds_the_librarys_result(run):
     summary = json.loads(Path("run/summary.json").read_text())
     assert summary["modality"] == {"=ash": 2, "elm": 0, "oak": 1}
     assert sorted(summary["files"]) == sorted(path.name for path in Path("run").iterdir())
-    assert "3 subclasses of 3 classes in 93 rows" in Path("run/report.html").read_text("utf-8")
+    page = Path("run/report.html").read_text("utf-8")
+    assert "3 subclasses of 3 classes in 93 rows" in page
+    assert "=ash&nbsp;<b>2</b>, oak&nbsp;<b>1</b>, elm&nbsp;<b>0</b>" in page
     with Image.open("run/histogram.png") as picture:
         assert picture.width > 500
     for text in ("Multimodal: '=ash' (2)", "Unimodal: 'oak'", "(no subclass): 'elm'"):
@@ -41,7 +43,8 @@ def test_the_folder_holds_the_librarys_result(run):
 
 
 def test_the_model_predicts_from_raw_rows(run):
-    run(f"{SUBCLASSES} --scale standard --resolution 0.5 --no-report")
+    run(f"{SUBCLASSES} --scale standard --resolution 0.5 --whiten false --no-report")
+    assert json.loads(Path("run/summary.json").read_text())["parameters"]["whiten"] is False
     run("predict run wood.csv --id tag --out again.csv")
     assert read_csv("again.csv") == read_csv("run/labels.csv")
     assert not Path("run/report.html").exists()
