@@ -47,6 +47,7 @@ class Line(NamedTuple):
     parts: list[Part]  # its commonest classes
     cells: list[Cell]
     differences: list[Difference] | None  # None if they were not looked for
+    within_class: str  # what sets a subclass apart from the rest of its class
     description: Description | None
 
 
@@ -116,6 +117,15 @@ def _cell(value: Any, digits: int) -> Cell:
     )
 
 
+def _within_class(run: Run) -> dict[int, str]:
+    """Return the features of each subclass whose class has others."""
+    if "modality" not in run.summary:
+        return {}
+    table = run.estimator.table_
+    chosen = np.flatnonzero(table["compared_with"] == "rest of class")
+    return dict(zip(chosen.tolist(), table["features"][chosen], strict=True))
+
+
 def lines(run: Run, contrasts: Contrasts | None) -> list[Line]:
     """Return a line for each of `run.listed`. `contrasts` must be of `run.described`."""
     differences = {}
@@ -124,6 +134,7 @@ def lines(run: Run, contrasts: Contrasts | None) -> list[Line]:
         differences = dict(zip(run.described, found, strict=True))
     columns = [run.clusters[name] for name in other_columns(run)]
     n_earlier = run.summary.get("n_earlier_rows")
+    within_class = _within_class(run)
     digits = list(map(digits_for, columns))
     numbers = run.clusters["cluster"]
     return [
@@ -135,6 +146,7 @@ def lines(run: Run, contrasts: Contrasts | None) -> list[Line]:
             parts,
             [_cell(column[code], count) for column, count in zip(columns, digits, strict=True)],
             differences.get(code),
+            within_class.get(numbers[code], ""),
             (run.descriptions or {}).get(numbers[code]),
         )
         for code, parts in zip(run.listed, _parts(run), strict=True)

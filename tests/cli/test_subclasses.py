@@ -35,6 +35,7 @@ def test_the_folder_holds_the_librarys_result(run):
     assert sorted(summary["files"]) == sorted(path.name for path in Path("run").iterdir())
     page = Path("run/report.html").read_text("utf-8")
     assert "3 subclasses of 3 classes in 93 rows" in page
+    assert page.count("Within its class: <b>height") == 2
     assert "=ash&nbsp;<b>2</b>, oak&nbsp;<b>1</b>, elm&nbsp;<b>0</b>" in page
     with Image.open("run/histogram.png") as picture:
         assert picture.width > 500
