@@ -12,8 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import load_iris
 
+from bench import datasets
 from bench.races import OURS
 from gpuclust.cli.algorithms import ALGORITHMS
+from gpuclust.files.dataset import Selection, read_dataset
+from gpuclust.files.table import Dialect
 
 CAP = 800_000_000
 _GROUP = 250_000
@@ -109,6 +112,24 @@ def test_from_parquet(note_time, blobs, tmp_path, n_rows, n_features, words, cal
     work = f"`gpuclust fit {words}` on {n_rows // 10**6}M × {n_features} as Parquet"
     note_time(work, OURS, min(ours), "the same labels", 1 / 1.5)
     note_time(work, "pandas and the library", min(theirs))
+
+
+@pytest.mark.filterwarnings("ignore:Column 't' looks like")
+@pytest.mark.parametrize("tool", [OURS, "with --ignore"])
+def test_a_row_counter(race, tmp_path, tool):
+    """The column's name says nothing, so all of it must be seen to count the rows."""
+    path, X = tmp_path / "rows.csv", datasets.noise(400_000, 8)
+    header = ",".join(["t", *(f"x{j}" for j in range(8))])
+    formats = ["%d"] + ["%.5f"] * 8
+    np.savetxt(path, np.c_[np.arange(len(X)), X], formats, ",", header=header, comments="")
+    selection = Selection(ignore=[] if tool == OURS else ["t"])
+
+    def judge(dataset):
+        assert list(dataset.left_out) == ["t"]
+        return "the counter is left out"
+
+    read = lambda _: lambda: read_dataset([path], Dialect(), selection)  # noqa: E731
+    race("Reading a CSV of 400k × 8 and a row counter", tool, "gpuclust", read, judge, target=0.9)
 
 
 @pytest.mark.parametrize("words", ["kmeans -k 8 --max-iter 3", "clever -k 8 --effort 0.1"])

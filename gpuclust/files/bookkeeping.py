@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuclust.files.counters import CounterCheck, integers
 from gpuclust.files.inputs import spellings
 from gpuclust.files.numerals import NUMBER_LIKE, matches, with_nulls
 from gpuclust.files.table import Table, decoded, is_numeric, is_text
@@ -36,7 +37,7 @@ _DATE = rf"^({'|'.join(_DATE_FORMS)})(,?[ T]\d\d?:.*)?$"
 _SHORTEST_COUNTER = 8
 _SHORTEST_NAMES = 50
 _COMPARED_ROWS = 100_000  # the most that are held, to see whether a column repeats a value
-_MOST_ROWS_PER_BYTE = 8  # of a file with a counter, however it is compressed
+ROW_COUNTER, PRESUMED_COUNTER = "a row counter", "a row counter, by its first cells"
 
 
 def _words(name: str) -> str:
@@ -45,16 +46,6 @@ def _words(name: str) -> str:
 
 def _text(table: Table, cells: pa.Array) -> pa.Array:
     return with_nulls(decoded(cells).cast(pa.string()), table.dialect.na_values)
-
-
-def _integers(cells: pa.Array) -> np.ndarray | None:
-    """Return the cells as int64, or None unless each is an integer."""
-    try:
-        cells = pc.utf8_trim_whitespace(cells) if cells.type == pa.string() else decoded(cells)
-        values = cells.cast(pa.float64()).cast(pa.int64())
-    except pa.ArrowException:
-        return None
-    return None if values.null_count else values.to_numpy()
 
 
 def _is_number(text: str) -> bool:
@@ -80,29 +71,14 @@ def _is_distinct(tables: Sequence[Table], name: str, head: pa.Array) -> bool:
     return len(seen) == count
 
 
-def _is_consecutive(tables: Sequence[Table], name: str) -> bool:
-    """Return whether the whole column has the range and the sum of consecutive integers."""
-    least, greatest, count, total = np.inf, -np.inf, 0, 0
-    most = sum(table.n_rows or _MOST_ROWS_PER_BYTE * table.path.stat().st_size for table in tables)
-    for cells in _column(tables, name):
-        if (values := _integers(cells)) is None or not np.diff(np.sort(values)).all():
-            return False
-        least = min(least, int(values.min()))
-        greatest = max(greatest, int(values.max()))
-        if greatest - least >= most:
-            return False
-        count += len(values)
-        total += int(values[0]) * len(values) + int((values - values[0]).sum())
-    return greatest - least == count - 1 and 2 * total == (least + greatest) * count
-
-
 def _counts_rows(tables: Sequence[Table], name: str, head: np.ndarray) -> bool:
-    """Return whether the column numbers the rows, in any order: of all files, or of each."""
     if len(head) < _SHORTEST_COUNTER or len(np.unique(head)) < len(head):
         return False
-    return _is_consecutive(tables, name) or (
-        len(tables) > 1 and all(_is_consecutive([table], name) for table in tables)
-    )
+    check = CounterCheck(tables)
+    for file, (own,) in enumerate(spellings(tables, [name])):
+        if not all(check.add(file, block[0]) for block in tables[file].blocks([own])):
+            return False
+    return check.counts_rows
 
 
 def _holds_dates(tables: Sequence[Table], name: str, head: pa.Array) -> bool:
@@ -113,7 +89,7 @@ def _holds_dates(tables: Sequence[Table], name: str, head: pa.Array) -> bool:
     return are_dates(head, min_count=1) and all(map(are_dates, _column(tables, name)))
 
 
-def _by_cells(tables: Sequence[Table], name: str, head: pa.Array) -> str | None:
+def _by_cells(tables: Sequence[Table], name: str, head: pa.Array, presumes: bool) -> str | None:
     """Judge a column of text or numbers, of which `head` has the first cells."""
     words = _words(name)
     if re.fullmatch(_FRACTION, str(head[0].as_py())):
@@ -123,8 +99,12 @@ def _by_cells(tables: Sequence[Table], name: str, head: pa.Array) -> str | None:
         has_fractions = pc.any(matches(_text(tables[0], head), _FRACTION))
         if not has_fractions.as_py() and (is_id or _is_distinct(tables, name, head)):
             return "an id"
-    if (integers := _integers(head)) is not None and _counts_rows(tables, name, integers):
-        return "a row counter"
+    if (values := integers(head)) is not None:
+        counts_up = len(values) >= _SHORTEST_COUNTER and (np.diff(values) == 1).all()
+        if presumes and counts_up:
+            return PRESUMED_COUNTER
+        if _counts_rows(tables, name, values):
+            return ROW_COUNTER
     if not is_text(head.type) or _is_number(head[0].as_py() or ""):
         return None
     if _holds_dates(tables, name, head):
@@ -135,7 +115,7 @@ def _by_cells(tables: Sequence[Table], name: str, head: pa.Array) -> str | None:
     return "an id" if is_words and _is_distinct(tables, name, head) else None
 
 
-def _reason(tables: Sequence[Table], name: str) -> str | None:
+def _reason(tables: Sequence[Table], name: str, presumes: bool) -> str | None:
     table, words = tables[0], _words(name)
     kind = table.types[name]
     if name in table.bookkeeping:
@@ -147,11 +127,15 @@ def _reason(tables: Sequence[Table], name: str) -> str | None:
     ):
         return "a date"
     if is_text(kind) or is_numeric(kind):
-        return _by_cells(tables, name, decoded(table.head[name]))
+        return _by_cells(tables, name, decoded(table.head[name]), presumes and not table.typed)
     return "an id" if re.fullmatch(_ID_NAME, words) else None
 
 
-def find_bookkeeping(tables: Sequence[Table], names: list[str]) -> dict[str, str]:
-    """Return those of these columns that are an index, an id or a date, each with which."""
-    reasons = {name: _reason(tables, name) for name in names}
+def find_bookkeeping(tables: Sequence[Table], names: list[str], presumes: bool) -> dict[str, str]:
+    """Return those of these columns that are an index, an id or a date, each with which.
+
+    To read one column of a text file is to parse all of it. So with `presumes`, a column that
+    starts as a counter is a PRESUMED_COUNTER, for the caller to check while it reads the rows.
+    """
+    reasons = {name: _reason(tables, name, presumes) for name in names}
     return {name: reason for name, reason in reasons.items() if reason}

@@ -11,7 +11,8 @@ import numpy as np
 
 from gpuclust.data import CodedClasses, Encoding, listing
 from gpuclust.data.frames import numbered
-from gpuclust.files.bookkeeping import find_bookkeeping
+from gpuclust.files.bookkeeping import PRESUMED_COUNTER, ROW_COUNTER, find_bookkeeping
+from gpuclust.files.counters import NotACounterError
 from gpuclust.files.features import Features, Mixed, Numbers, Part, Remembered
 from gpuclust.files.formats import open_table
 from gpuclust.files.inputs import open_tables, require_same_columns, spellings
@@ -101,9 +102,19 @@ def _declared(table: Table, selection: Selection) -> dict[str, str]:
     return dict.fromkeys(table.names if every else (), "all") | declared
 
 
+def _leave_out(name: str, reason: str, left_out: dict[str, str]) -> None:
+    left_out[name] = f"looks like {reason}"
+    warnings.warn(
+        f"Column {name!r} looks like {reason} and is left out. "
+        "Name it in --keep to use it, or in --ignore to confirm.",
+        stacklevel=2,
+    )
+
+
 def _choose_features(
     tables: list[Table], selection: Selection, labels: list[str]
-) -> tuple[list[str], dict[str, str]]:
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """Return the possible features, why others are left out, and the presumed counters."""
     table = tables[0]
     names, left_out = _choose(table, selection)
     names = [name for name in names if name not in labels]
@@ -112,21 +123,20 @@ def _choose_features(
         unlabelled = replace(selection, ignore=[*selection.ignore, *labels])
         features = _model_columns(table, unlabelled, *selection.model_columns)
         left_out = dict.fromkeys(names, "not in the model") | left_out
-        return features, {name: left_out[name] for name in left_out if name not in features}
+        return features, {name: left_out[name] for name in left_out if name not in features}, []
     kept = {name for name, flag in _declared(table, selection).items() if flag != "all"}
     kept.update(_named(table, selection.keep, "--keep"), *table.vectors.values())
     suspects = [] if selection.columns else [name for name in names if name not in kept]
-    for name, reason in find_bookkeeping(tables, suspects).items():
-        left_out[name] = f"looks like {reason}"
-        warnings.warn(
-            f"Column {name!r} looks like {reason} and is left out. "
-            "Name it in --keep to use it, or in --ignore to confirm.",
-            stacklevel=2,
-        )
+    reasons = find_bookkeeping(tables, suspects, presumes=True)
+    if len(reasons) == len(names):  # no pass would check the counters
+        reasons = find_bookkeeping(tables, suspects, presumes=False)
+    presumed = [name for name, reason in reasons.items() if reason == PRESUMED_COUNTER]
+    for name in (name for name in reasons if name not in presumed):
+        _leave_out(name, reasons[name], left_out)
     features = [name for name in names if name not in left_out]
     if not features:
         raise ValueError(f"No column of {table.path} is left to cluster on.")
-    return features, left_out
+    return features, left_out, presumed
 
 
 def _numbers(parts: list[Part], selection: Selection) -> Numbers:
@@ -233,12 +243,21 @@ def read_dataset(
     reader = _label_reader(apart or tables[0], labels, n_targets) if labels else None
     texts = _text_column(tables, apart, selection.describe) if selection.describe else None
     own_labels = [] if apart else labels
-    features, left_out = _choose_features(tables, selection, own_labels)
-    roles = features, own_labels, _named(tables[0], selection.ids, "--id")
-    parts = list(map(Part, tables, *(spellings(tables, names) for names in roles)))
-    columns = _mixed(parts, selection) if mixed else _numbers(parts, selection)
-    missing = _missing(columns, selection)
-    contents = read_contents(parts, columns, None if apart else reader, missing, scratch)
+    names, left_out, counters = _choose_features(tables, selection, own_labels)
+    while True:
+        features = [name for name in names if name not in counters]
+        roles = features, own_labels, _named(tables[0], selection.ids, "--id"), counters
+        parts = list(map(Part, tables, *(spellings(tables, each) for each in roles)))
+        columns = _mixed(parts, selection) if mixed else _numbers(parts, selection)
+        missing = _missing(columns, selection)
+        try:
+            contents = read_contents(parts, columns, None if apart else reader, missing, scratch)
+            break
+        except NotACounterError as error:
+            del counters[error.args[0]]
+            reader = reader and type(reader)()
+    for name in counters:
+        _leave_out(name, ROW_COUNTER, left_out)
     if not contents.n_rows:
         raise ValueError(
             "Every row has a missing value. Leave the emptiest columns out with --ignore."

@@ -22,10 +22,11 @@ class Part(NamedTuple):
     features: list[str]
     labels: list[str]
     ids: list[str]
+    counters: Sequence[str] = ()  # presumed row counters, which the pass checks
 
     @property
     def others(self) -> list[str]:
-        return list(dict.fromkeys(self.labels + self.ids))
+        return list(dict.fromkeys([*self.labels, *self.ids, *self.counters]))
 
 
 class Features(Protocol):

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpuclust.data import CodedClasses, Encoded, Encoding, listing
+from gpuclust.files.counters import CounterCheck, NotACounterError
 from gpuclust.files.features import Features, Numbers, Part
 from gpuclust.files.labels import Classes, Ids, Targets
 from gpuclust.files.npy import NpyTable
@@ -142,13 +143,17 @@ class _Pass:
     labels: Classes | Targets | None
     missing: MissingRule
     ids: Ids | None
+    counters: list[CounterCheck]
     store: RowStore | None = None
     used: list[np.ndarray] = field(default_factory=list)
 
-    def read(self, part: Part) -> int:
-        """Read a part, and return its number of rows."""
+    def read(self, file: int, part: Part) -> int:
+        """Read the part of this number, and return its number of rows."""
         numeric, start = part.labels if self.labels and self.labels.numeric else [], 0
         for values, others in self.features.blocks(part, numeric):
+            for place, name in enumerate(part.counters):
+                if not self.counters[place].add(file, others[name]):
+                    raise NotACounterError(place)
             self._put_away(part, start, values, others)
             start += len(values)
         return start
@@ -177,14 +182,19 @@ def read_contents(
     missing: MissingRule,
     scratch: Scratch | None,
 ) -> Contents:
-    reader = _Pass(features, labels, missing, Ids(parts, scratch) if parts[0].ids else None)
+    counters = [CounterCheck([part.table for part in parts]) for _ in parts[0].counters]
+    ids = Ids(parts, scratch) if parts[0].ids else None
+    reader = _Pass(features, labels, missing, ids, counters)
     as_stored = isinstance(features, Numbers) and missing is not MissingRule.SKIP
     values = _in_place(parts, scratch) if as_stored else None
     if values is None:
         counts = [part.table.n_rows for part in parts]
         n_rows = None if None in counts else sum(filter(None, counts))
         reader.store = RowStore(len(parts[0].features), features.dtype, n_rows, scratch)
-    sources = [(part.table.path, reader.read(part)) for part in parts]
+    sources = [(part.table.path, reader.read(file, part)) for file, part in enumerate(parts)]
+    for place, check in enumerate(counters):
+        if not check.counts_rows:
+            raise NotACounterError(place)
     pa.default_memory_pool().release_unused()
     used = np.concatenate(reader.used) if reader.used else None
     return Contents(

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpuclust.files.dataset import Selection, read_features
+from gpuclust.files.delimited import CsvTable
 from gpuclust.files.table import Dialect
 
 SHUFFLED = [4, 9, 1, 7, 3, 10, 6, 2, 8, 5]
@@ -107,6 +108,28 @@ def test_a_counter_shuffled_over_several_files(read, small_blocks):
     with pytest.warns(UserWarning, match="a row counter"):
         assert read(*(with_column("n", half) for half in np.split(counter, 2))).features == ["x"]
     assert read(with_column("n", counter[:100])).features == ["n", "x"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("last", ["3", "201", "7.5"])
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_column_that_stops_counting_in_its_last_row(read, small_blocks, last, mixed):
+    cells = [*map(str, range(199)), last]
+    lines = (f"{cell},{i / 7:.2f},{'ab'[i % 2]}\n" for i, cell in enumerate(cells))
+    dataset = read("t,x,y\n" + "".join(lines), label=["y"], mixed=mixed)
+    assert (dataset.features, dataset.left_out) == (["t", "x"], {})
+    assert dataset.values[:, 0].tolist() == list(map(float, cells))
+    assert dataset.truth.codes.tolist() == [0, 1] * 100
+    assert read("t\n" + "\n".join(cells)).features == ["t"]
+
+
+def test_a_counter_is_checked_in_the_pass_that_reads_the_rows(read, small_blocks, monkeypatch):
+    passes = []
+    blocks = CsvTable._blocks
+    monkeypatch.setattr(CsvTable, "_blocks", lambda *args: passes.append(args) or blocks(*args))
+    with pytest.warns(UserWarning, match="'t' looks like a row counter and"):
+        dataset = read("t,x\n" + "".join(f"{i + 5},{i / 7:.2f}\n" for i in range(200)))
+    assert (dataset.left_out, len(passes)) == ({"t": "looks like a row counter"}, 1)
 
 
 @pytest.mark.filterwarnings("error")
