@@ -28,7 +28,9 @@ def _cases(*cases):
 
 
 @pytest.mark.parametrize("tool", [OURS, "quitefastmst"])
-@_cases(("noise", 1_000_000, 3, "nearest-narrow"), ("blobs", 200_000, 5, 1))
+@_cases(
+    ("noise", 1_000_000, 3, "nearest-narrow"), ("noise", 1_000_000, 2, 2), ("blobs", 200_000, 5, 1)
+)
 def test_nearest(race, case, tool):
     (name, n, d, target), X = case, _rows(*case[:3])
 
@@ -50,6 +52,7 @@ def test_nearest(race, case, tool):
 @pytest.mark.parametrize("tool", [OURS, "quitefastmst"])
 @_cases(
     ("noise", 1_000_000, 2, "mst-narrow"),
+    ("noise", 1_000_000, 3, 2),
     ("noise", 50_000, 32, "mst-wide"),
     ("blobs", 200_000, 3, 1),
     ("blobs", 20_000, 32, "mst-wide"),

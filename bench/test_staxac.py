@@ -31,7 +31,7 @@ def test_fit(race, tool):
         if tool != OURS:
             return "the spanning tree alone"
         assert (model.cluster_classes_[model.labels_] == y).all()
-        return f"the whole taxonomy, and {model.n_clusters_:,} pure clusters"
+        return f"{model.n_clusters_:,} pure clusters; the taxonomy is built on first use"
 
     work = "STAXAC: blobs 1,000,000 × 2, 10% of labels wrong"
     race(work, tool, tool, prepare, judge, target="staxac")

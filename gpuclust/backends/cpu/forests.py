@@ -10,6 +10,7 @@ from gpuclust.runtime.jit import compiled
 from gpuclust.runtime.threads import spread
 
 _ROW_WORK = 200  # of offering a row's edge, in multiply-adds
+_TEST_WORK = 20  # of asking whether a row must search
 
 
 @compiled
@@ -33,6 +34,35 @@ def _class_components(pairs: np.ndarray, codes: np.ndarray) -> Components:
             count += 1
         labels[row] = labels[root]
     return Components(labels, firsts[:count], sizes[:count])
+
+
+def _rough_order(rdists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Order rdists by their leading bits; also return the places that those leave in doubt.
+
+    The other bits hold each one's number, since sorting is several times faster than `argsort`.
+    """
+    numbers = (1 << len(rdists).bit_length()) - 1
+    keys = (rdists + 0.0).view(np.int64)  # −0 becomes 0
+    if len(keys) and keys.min() < 0:  # the bits of negative floats run the other way
+        keys[keys < 0] ^= 2**63 - 1
+    keys &= ~numbers
+    keys |= np.arange(len(keys))
+    keys.sort()
+    order = keys & numbers
+    keys |= numbers
+    level = np.zeros(len(keys) + 1, bool)  # whether a key equals the one before it
+    level[1:-1] = keys[1:] == keys[:-1]
+    return order, np.flatnonzero(level[:-1] | level[1:])
+
+
+@compiled
+def _ordered_pairs(pairs: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Return `pairs[order]`, each with its lower end first."""
+    out = np.empty((len(order), 2), np.int64)
+    for place, edge in enumerate(order):
+        a, b = pairs[edge, 0], pairs[edge, 1]
+        out[place, 0], out[place, 1] = min(a, b), max(a, b)
+    return out
 
 
 class CpuForests:
@@ -64,7 +94,10 @@ class CpuForests:
         boruvka.offer(lists, forest, np.concatenate(spread(task, len(labels), _ROW_WORK)), 0)
 
     def rows_to_search(self, lists: NeighbourLists, forest: Forest, rows: np.ndarray) -> np.ndarray:
-        return boruvka.rows_to_search(lists, forest, rows)
+        parts = spread(
+            lambda _, a, b: boruvka.rows_to_search(lists, forest, rows[a:b]), len(rows), _TEST_WORK
+        )
+        return np.concatenate([rows[:0], *parts])
 
     def refill_lists(
         self,
@@ -81,16 +114,14 @@ class CpuForests:
         return forest.sizes[: boruvka.merge(forest, taken)]
 
     def sort_edges(self, edges: Edges, n_rows: int) -> Edges:
-        a, b = edges.pairs.T
-        order = np.argsort(edges.rdists)
-        codes = (np.minimum(a, b).astype(np.int64) * n_rows + np.maximum(a, b))[order]
-        rdists = edges.rdists[order]
-        level = np.zeros(len(rdists) + 1, bool)  # whether an rdist equals the one before it
-        level[1:-1] = rdists[1:] == rdists[:-1]
-        tied = np.flatnonzero(level[:-1] | level[1:])
-        codes[tied] = codes[tied][np.lexsort((codes[tied], rdists[tied]))]
-        first = np.diff(codes, prepend=-1) != 0
-        return Edges(np.column_stack(np.divmod(codes[first], n_rows)), rdists[first])
+        order, tied = _rough_order(edges.rdists)
+        pairs, rdists = _ordered_pairs(edges.pairs, order), edges.rdists.take(order)
+        codes = pairs[tied, 0] * n_rows + pairs[tied, 1]
+        among_tied = np.lexsort((codes, rdists[tied]))
+        pairs[tied], rdists[tied] = pairs[tied[among_tied]], rdists[tied[among_tied]]
+        if len(repeats := tied[1:][np.diff(codes[among_tied]) == 0]):
+            return Edges(np.delete(pairs, repeats, axis=0), np.delete(rdists, repeats))
+        return Edges(pairs, rdists)
 
     def class_components(self, pairs: np.ndarray, codes: np.ndarray) -> Components:
         return _class_components(pairs, codes)

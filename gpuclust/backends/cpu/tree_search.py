@@ -2,14 +2,18 @@
 
 A box is tested against all rows of the packet at once, and a leaf against one row at a time.
 Any order of rows gives the same result; rows that lie close together give it soonest.
+
+In very few dimensions the rows of a packet want much the same leaves. There a first walk ranks
+those leaves' points for all rows at once, and only rows with a near tie take the second.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust.backends.cpu import ladder
 from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
-from gpuclust.backends.cpu.rdists import tile_rdists
+from gpuclust.backends.cpu.rdists import pair_rdist, tile_rdists
 from gpuclust.backends.cpu.tiles import aligned
 from gpuclust.backends.cpu.tree_walk import Stack, box_rdists, new_stack, push_children, real_lanes
 from gpuclust.backends.metric import Metric
@@ -21,13 +25,13 @@ from gpuclust.runtime.simd import (
     bits,
     load,
     lowest_bit,
-    maximum,
     minimum,
-    splat,
     store,
 )
 
 _MOST_SORTED = 64  # results that are kept in order; more are kept as a heap
+_MOST_RANKED_FEATURES = 3
+_REST = 15  # packets that go without the first walk, after one of which it settled too few rows
 _NO_ID = 0x7FFFFFFF
 
 
@@ -48,7 +52,9 @@ class _Packet(NamedTuple):
     groups: np.ndarray  # int32 (TILE,)
     limits: np.ndarray  # (TILE,): each row's worst rdist so far, or −1 for no row
     limit_ids: np.ndarray  # int32 (TILE,): and that result's id
-    rungs: np.ndarray  # (TILE, TILE)
+    rungs: np.ndarray  # int32 (TILE + 1, TILE): a ladder
+    waiting: np.ndarray  # as large
+    leaves: np.ndarray  # those that the ladder was offered
     spare: np.ndarray
     stack: Stack
 
@@ -69,18 +75,54 @@ def _interested(query: Query, packet: _Packet, node: int) -> int:
     return lanes & (bits(rdists < limits) | bits(rdists == limits) & wins_ties)
 
 
+@inlined
+def _next_leaf(query: Query, packet: _Packet, first: int, depth: int) -> tuple[int, int, int]:
+    """Walk on to a leaf that some lanes want; return it, those lanes or 0, and the depth."""
+    tree = query.tree
+    n_leaves = len(tree.least_ids) // 2
+    while depth:
+        depth -= 1
+        node = at(packet.stack.nodes, depth)
+        lanes = _interested(query, packet, node)
+        if lanes and node >= n_leaves:
+            return node - n_leaves, lanes, depth
+        if lanes:
+            i = first + lowest_bit(lanes)
+            depth = push_children(query.metric, query.rows, i, tree, node, packet.stack, depth)
+    return 0, 0, 0
+
+
+@inlined
+def _wanted_points(query: Query, packet: _Packet, first: int, lanes: int, leaf: int) -> int:
+    """Return the points of a leaf, as bits, that are within the limit of some of these lanes."""
+    points = 0
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        i = first + lane
+        rdists = tile_rdists(query.metric, query.tree.tiles, leaf, query.rows, i, packet.spare)
+        points |= bits(rdists <= at(packet.limits, lane))
+    return points
+
+
 @subroutine
-def _seed_limits(query: Query, packet: _Packet, leaf: int, rank: int) -> None:
-    """Limit each row by its rdist of some rank in a full leaf, which is found without a branch."""
-    for rung in range(rank):
-        store(packet.rungs, rung, splat(np.inf))
-    for t in range(leaf * TILE, (leaf + 1) * TILE):
-        rdists = tile_rdists(query.metric, packet.tile, 0, query.tree.points, t, packet.spare)
-        for rung in range(rank):
-            held = load(packet.rungs, rung)
-            store(packet.rungs, rung, minimum(held, rdists))
-            rdists = maximum(held, rdists)
-    store(packet.limits, 0, minimum(load(packet.limits, 0), load(packet.rungs, rank - 1)))
+def _rank_leaves(query: Query, packet: _Packet, first: int, rank: int, most: int) -> bool:
+    """Limit the rows by the points of up to `most` leaves; return whether they want no more."""
+    rungs = packet.rungs
+    ladder.clear(rungs, rank)
+    packet.stack.nodes[0], depth = 1, 1
+    for number in range(most):
+        leaf, lanes, depth = _next_leaf(query, packet, first, depth)
+        if not lanes:
+            return True
+        packet.leaves[number] = leaf
+        points = real_lanes(query.tree, leaf)
+        if number:
+            points &= _wanted_points(query, packet, first, lanes, leaf)
+        room = rungs, rank, packet.waiting, packet.spare
+        ladder.offer_leaf(query.metric, packet.tile, query.tree, leaf, points, number, *room)
+        store(packet.limits, 0, minimum(load(packet.limits, 0), ladder.ceilings(rungs, rank)))
+    return False
 
 
 @inlined
@@ -125,29 +167,37 @@ def _scan_leaf(query: Query, packet: _Packet, i: int, lane: int, leaf: int) -> N
 
 
 @subroutine
-def _walk(query: Query, packet: _Packet, first: int) -> None:
+def _settle(query: Query, packet: _Packet, first: int, stop: int, rank: int) -> int:
+    """Take the results of the rows that the ladder has decided; return how many are left."""
     tree = query.tree
-    stack = packet.stack
-    count = query.rdists.shape[1]
-    n_leaves = len(tree.least_ids) // 2
-    rank = count + (query.first_self < len(tree.ids))
-    seeds = 1 < count < TILE and not len(query.apart.rows)
-    stack.nodes[0], depth = 1, 1
+    decided = ladder.decided(packet.rungs, rank)
+    n_left = 0
+    for i in range(first, stop):
+        lane = i - first
+        if not decided >> lane & 1:
+            n_left += 1
+            continue
+        rdists = query.rdists[np.uint64(i)]
+        indices = query.indices[np.uint64(i)]
+        for rung in range(rank):
+            t = ladder.position(packet.rungs, rung, lane, packet.leaves)
+            if t == query.first_self + i:
+                continue
+            rdist = pair_rdist(query.metric, query.rows, i, tree.points, t)
+            entry = np.int64(at(tree.ids, t)) << 32 | t
+            if behind(at(rdists, 0), at(indices, 0), rdist, entry):
+                _insert(rdists, indices, rdist, entry)
+        packet.limits[np.uint64(lane)] = -1.0
+    return n_left
+
+
+@subroutine
+def _walk(query: Query, packet: _Packet, first: int) -> None:
+    packet.stack.nodes[0], depth = 1, 1
     while depth:
-        depth -= 1
-        node = at(stack.nodes, depth)
-        lanes = _interested(query, packet, node)
-        if not lanes:
-            continue
-        if node < n_leaves:
-            i = first + lowest_bit(lanes)
-            depth = push_children(query.metric, query.rows, i, tree, node, stack, depth)
-            continue
-        if seeds and real_lanes(tree, node - n_leaves) == ALL_LANES:
-            _seed_limits(query, packet, node - n_leaves, rank)
-        seeds = False
+        leaf, lanes, depth = _next_leaf(query, packet, first, depth)
         while lanes:
-            _scan_leaf(query, packet, first + lowest_bit(lanes), lowest_bit(lanes), node - n_leaves)
+            _scan_leaf(query, packet, first + lowest_bit(lanes), lowest_bit(lanes), leaf)
             lanes &= lanes - 1
 
 
@@ -196,14 +246,28 @@ def find_nearest(query: Query, start: int, stop: int) -> None:
         np.empty(TILE, np.int32),
         aligned(np.int64(TILE), np.float64),
         np.empty(TILE, np.int32),
-        aligned(np.int64(TILE * TILE), np.float64),
+        aligned(np.int64((TILE + 1) * TILE), np.int32),
+        aligned(np.int64((TILE + 1) * TILE), np.int32),
+        np.empty(ladder.MOST_LEAVES, np.int64),
         aligned(np.int64(TILE), np.float64),
         new_stack(),
     )
+    count = query.rdists.shape[1]
+    rank = count + (query.first_self < len(query.tree.ids))
+    has_ladder = 1 < count < TILE and not len(query.apart.rows)
+    is_narrow = query.rows.shape[1] <= _MOST_RANKED_FEATURES
+    resting = 0
     while start < stop:  # where the rows are the tree's own points, a packet is a leaf
         end = min(start + TILE - (query.first_self + start) % TILE, stop)
         _board(query, packet, start, end)
-        _walk(query, packet, start)
+        n_left = end - start
+        if has_ladder:
+            most = ladder.MOST_LEAVES if is_narrow and not resting else 1
+            if _rank_leaves(query, packet, start, rank, most):
+                n_left = _settle(query, packet, start, end, rank)
+            resting = resting - 1 if resting else _REST * (4 * n_left > TILE)
+        if n_left:
+            _walk(query, packet, start)
         for i in range(start, end):
             _alight(query.rdists[i], query.indices[i])
         start = end
