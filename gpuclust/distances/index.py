@@ -6,10 +6,12 @@ from gpuclust.backends import Array
 from gpuclust.backends.metric import LARGEST
 from gpuclust.backends.protocol import ExcludeOwnGroup, Tree
 from gpuclust.distances.space import Space
+from gpuclust.runtime.threads import spread
 
 _POINTS_PER_ORTHANT = 200  # a tree beats the tile loop from this many times 2^d points
 _LEAST_QUERIES = 1000  # fewer are answered before a tree is built
 _MOST_POINTS = 2**31 - 1  # ids are int32
+_SCATTER_WORK = 100  # of writing a row out of order, in multiply-adds
 
 
 def has_boxes(space: Space) -> bool:
@@ -42,7 +44,8 @@ def scatter(out: Array, where: Array | slice, values: Array) -> None:
     """Set `out[where] = values` for two C-contiguous matrices of one type."""
     if isinstance(where, np.ndarray):  # NumPy is three times faster with each row as one element
         row = np.dtype((np.void, out[0].nbytes))
-        np.put(out.view(row), where, values.view(row))
+        lines, given = out.view(row), values.view(row)
+        spread(lambda _, a, b: np.put(lines, where[a:b], given[a:b]), len(where), _SCATTER_WORK)
     else:
         out[where] = values
 

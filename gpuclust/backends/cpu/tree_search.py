@@ -13,10 +13,10 @@ import numpy as np
 
 from gpuclust.backends.cpu import ladder
 from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
-from gpuclust.backends.cpu.rdists import pair_rdist, tile_rdists
+from gpuclust.backends.cpu.rdists import advance, pair_rdist, tile_rdists
 from gpuclust.backends.cpu.tiles import aligned
 from gpuclust.backends.cpu.tree_walk import Stack, box_rdists, new_stack, push_children, real_lanes
-from gpuclust.backends.metric import Metric
+from gpuclust.backends.metric import SQUARES, Metric
 from gpuclust.backends.protocol import TILE, ExcludeOwnGroup, Tree
 from gpuclust.runtime.jit import compiled, inlined, subroutine
 from gpuclust.runtime.simd import (
@@ -166,6 +166,20 @@ def _scan_leaf(query: Query, packet: _Packet, i: int, lane: int, leaf: int) -> N
     packet.limit_ids[np.uint64(lane)] = at(indices, 0) >> 32
 
 
+@inlined
+def _point_rdist(query: Query, i: int, t: int) -> float:
+    """Do as `pair_rdist`, whose call costs more than the squares of three features."""
+    metric = query.metric
+    if metric.step != SQUARES:
+        return pair_rdist(metric, query.rows, i, query.tree.points, t)
+    d = query.rows.shape[1]
+    total = 0.0
+    for j in range(d):
+        x, y = np.float64(at(query.rows, i * d + j)), np.float64(at(query.tree.points, t * d + j))
+        total = advance(np.int64(SQUARES), metric.p, total, 0.0, x, y, at(metric.weights, j))[0]
+    return total
+
+
 @subroutine
 def _settle(query: Query, packet: _Packet, first: int, stop: int, rank: int) -> int:
     """Take the results of the rows that the ladder has decided; return how many are left."""
@@ -183,7 +197,7 @@ def _settle(query: Query, packet: _Packet, first: int, stop: int, rank: int) -> 
             t = ladder.position(packet.rungs, rung, lane, packet.leaves)
             if t == query.first_self + i:
                 continue
-            rdist = pair_rdist(query.metric, query.rows, i, tree.points, t)
+            rdist = _point_rdist(query, i, t)
             entry = np.int64(at(tree.ids, t)) << 32 | t
             if behind(at(rdists, 0), at(indices, 0), rdist, entry):
                 _insert(rdists, indices, rdist, entry)
