@@ -20,9 +20,9 @@ from gpuclust.backends.cpu.byte_screen import (
     panels_of,
     quantise,
 )
-from gpuclust.backends.cpu.rdists import root, tile_rdists
+from gpuclust.backends.cpu.rdists import advance, root
 from gpuclust.backends.cpu.tiles import RUN, aligned, gather, pick_run
-from gpuclust.backends.metric import Metric
+from gpuclust.backends.metric import SQUARES
 from gpuclust.backends.protocol import NONE, TILE
 from gpuclust.cluster.medoids.cpu_swaps import ROUNDED_DOWN, ROW_RUN, add_row, sum_savings
 from gpuclust.cluster.medoids.primitives import TwoNearest
@@ -30,10 +30,10 @@ from gpuclust.distances import Space
 from gpuclust.runtime.jit import compiled, frozen, inlined
 from gpuclust.runtime.simd import (
     at,
-    bits,
     load,
     maximum,
     minimum,
+    splat,
     square_root,
     store,
     to_float32,
@@ -51,6 +51,10 @@ _MOST_SLACK = 0.1  # of a row's usual rdist to its medoid; looser bounds rule ou
 _TOP_LEVEL = 2**15 - 1
 _PAGE = ROW_RUN  # a page holds the same few rows of every line
 _PAGE_TILES = _PAGE // TILE
+_STRIP = 64  # features
+_ROUNDED_UP = 1.0 / ROUNDED_DOWN
+_SUMMED_PAGES, _SUM_ROUNDED_UP = 16, 1.0 + 2.0**-12  # over twice what float32 loses in their sum
+_LARGEST_FACTOR = 2.0**90  # keeps costs finite
 
 
 class _Reading(NamedTuple):
@@ -101,7 +105,7 @@ def _fill_tiles(rows: np.ndarray, tiles: np.ndarray) -> None:
 
 @compiled
 def _fill_rdists(
-    metric: Metric,
+    weights: np.ndarray | None,
     tiles: np.ndarray,
     points: np.ndarray,
     pages: np.ndarray,
@@ -109,11 +113,25 @@ def _fill_rdists(
     start: int,
     stop: int,
 ) -> None:
-    spare = np.empty(TILE)
+    """Write reference rdists. A strip of a tile is widened once, and meets all points in L1.
+
+    Without `weights`, which is for all ones, a quarter of the arithmetic folds away.
+    """
+    d = points.shape[1]
+    strip = aligned(np.int64(_STRIP * TILE), np.float64)
     for tile in range(start, stop):
-        for t, slot in enumerate(slots):
-            rdists = tile_rdists(metric, tiles, tile, points, t, spare)
-            store(pages[tile // _PAGE_TILES, slot], tile % _PAGE_TILES, rdists)
+        lines, part = pages[tile // _PAGE_TILES], tile % _PAGE_TILES
+        for first in range(0, d, _STRIP):
+            length = min(_STRIP, d - first)
+            for j in range(length):
+                store(strip, j, widened(load(tiles, tile * d + first + j)))
+            for t, slot in enumerate(slots):
+                total = load(lines, slot * _PAGE_TILES + part) if first else splat(0.0)
+                for j in range(length):
+                    x, y = load(strip, j), np.float64(at(points, t * d + first + j))
+                    w = 1.0 if weights is None else at(weights, first + j)
+                    total = advance(np.int64(SQUARES), 2.0, total, total, x, y, w)[0]
+                store(lines, slot * _PAGE_TILES + part, total)
 
 
 @inlined
@@ -121,20 +139,37 @@ def _rows_of(page: int, stop: int) -> range:
     return range(page * _PAGE, min((page + 1) * _PAGE, stop))
 
 
+@inlined
+def _add_page(reading: _Reading, levels: np.ndarray, rows: range, sums: np.ndarray) -> None:
+    """Do as `add_row` in float32, with every cost rounded the way that saves more."""
+    nearest = reading.nearest
+    per_level = reading.unit if reading.root == 2.0 else reading.unit * reading.unit
+    factor = np.float32(min(per_level * nearest.scale * ROUNDED_DOWN, _LARGEST_FACTOR))
+    shared = load(sums, nearest.k)
+    for place, i in enumerate(rows):
+        bounds = to_float32(load(levels, place))
+        costs = (bounds if reading.root == 2.0 else bounds * bounds) * factor - 1.0
+        near, far = at(nearest.near, i), at(nearest.far, i) * _ROUNDED_UP
+        own = at(nearest.labels, i)
+        store(sums, own, load(sums, own) + maximum(far - maximum(costs, near * ROUNDED_DOWN), 0.0))
+        shared = shared + maximum(near * _ROUNDED_UP - costs, 0.0)
+    store(sums, nearest.k, shared)
+
+
 @compiled
 def _add_bounds(reading: _Reading, savings: np.ndarray, start: int, stop: int) -> None:
-    nearest = reading.nearest
-    levels = np.empty(_PAGE * TILE, np.int16)
-    per_unit = 1.0 / reading.unit
-    for page in range(start // _PAGE, -(-stop // _PAGE)):
+    levels = aligned(np.int64(_PAGE * TILE), np.int16)
+    sums = aligned(savings[0].size, np.float32)
+    end = -(-stop // _PAGE)
+    for first in range(start // _PAGE, end, _SUMMED_PAGES):
         for tile in range(len(savings)):
-            gather(reading.pages[page], reading.slots[tile], levels)
-            for place, i in enumerate(_rows_of(page, stop)):
-                bounds = to_float32(load(levels, place))
-                if bits(bounds * bounds <= at(nearest.limits, i) * per_unit * per_unit):
-                    lengths = widened(bounds) * reading.unit
-                    distances = lengths if reading.root == 2.0 else lengths * lengths
-                    add_row(nearest, distances, savings, tile, i)
+            sums[:] = 0.0
+            for page in range(first, min(first + _SUMMED_PAGES, end)):
+                gather(reading.pages[page], reading.slots[tile], levels)
+                _add_page(reading, levels, _rows_of(page, stop), sums)
+            totals = savings[tile].reshape(-1)
+            for entry in range(len(sums)):
+                totals[entry] += np.int64(np.ceil(at(sums, entry) * _SUM_ROUNDED_UP))
 
 
 @compiled
@@ -292,7 +327,8 @@ class CpuDistanceCache:
 
     def _measure(self, candidates: np.ndarray, slots: np.ndarray) -> None:
         tiles = self._tiles
-        job = self._metric, tiles, self._rows[candidates], self._rdists.pages, slots
+        weights = None if (self._metric.weights == 1).all() else self._metric.weights
+        job = weights, tiles, self._rows[candidates], self._rdists.pages, slots
         spread(lambda _, a, b: _fill_rdists(*job, a, b), len(tiles), 6 * len(slots) * tiles[0].size)
 
     @cached_property
