@@ -24,7 +24,7 @@ pytestmark = pytest.mark.skipif(not LEVELS, reason="the processor has no byte pr
 def always(monkeypatch):
     """Take the byte screen whether or not it pays."""
     monkeypatch.setattr(byte_screen, "LEAST_FEATURES", 1)
-    for name in "LEAST_CENTRES", "LEAST_CELLS", "LEAST_WORK", "MOST_DOUBTFUL":
+    for name in "LEAST_FEATURES", "LEAST_CENTRES", "LEAST_CELLS", "LEAST_WORK", "MOST_DOUBTFUL":
         monkeypatch.setattr(grouping, name, 1)
     monkeypatch.setattr(searches, "_bytes_pay", lambda *_: True)
 

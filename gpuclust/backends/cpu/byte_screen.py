@@ -66,8 +66,9 @@ class Panels(NamedTuple):
     slacks: np.ndarray
 
 
-def can_screen(screen: Screen, n_features: int) -> bool:
-    return bool(LEVELS and screen.epsilon) and LEAST_FEATURES <= n_features <= MOST_FEATURES
+def can_screen(screen: Screen, n_features: int, least_features: int = 0) -> bool:
+    is_wide = (least_features or LEAST_FEATURES) <= n_features <= MOST_FEATURES
+    return bool(LEVELS and screen.epsilon) and is_wide
 
 
 def new_quantised(n_points: int, n_features: int) -> Quantised:

@@ -22,8 +22,11 @@ from gpuclust.backends.cpu.yinyang import Groups, RowBounds
 from gpuclust.backends.metric import BOUND_SLACK, RDIST_FLOOR, Metric, Screen
 from gpuclust.backends.protocol import TILE, Assignment
 from gpuclust.runtime.memory import available_bytes
+from gpuclust.runtime.simd import SPAN
 
-LEAST_CENTRES, LEAST_CELLS = 24, 24_576  # with fewer, a row's bounds cost more than its products
+# With fewer, a row's bounds cost more than its products, which AVX-512 makes cheaper.
+LEAST_CENTRES = 24
+LEAST_FEATURES, LEAST_CELLS = (96, 24_576) if SPAN == TILE else (32, 16_384)
 LEAST_WORK = 2**26  # multiply-adds in a pass; with fewer, preparing the centres takes the time
 MOST_DOUBTFUL = 0.04  # of the centres: an estimate costs what some 25 byte scores save
 MOST_PASSES = 64  # after which bounds are made anew
@@ -169,7 +172,7 @@ def plan_pass(
     k = len(centres)
     screen = metric.screen
     is_large = k >= LEAST_CENTRES and k * d >= LEAST_CELLS and n * k * d >= LEAST_WORK
-    if not (is_large and can_screen(screen, d)):
+    if not (is_large and can_screen(screen, d, LEAST_FEATURES)):
         return None
     store, shared = ({} if each is None else each for each in (assignment.kept, assignment.shared))
     if shifts is None:
