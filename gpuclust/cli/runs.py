@@ -15,11 +15,12 @@ from gpuclust.cli.descriptions import Describe
 from gpuclust.cli.features import FeatureOptions
 from gpuclust.cli.options import Ids, Inputs
 from gpuclust.cli.run_folder import Format, RunFolder
-from gpuclust.cli.usage import release_memory
 from gpuclust.cli.versions import versions
 from gpuclust.cli.work_folder import work_folder
 from gpuclust.data import KIND_NAMES
 from gpuclust.files.dataset import Dataset, Selection
+from gpuclust.kernels.launch import COMPILING
+from gpuclust.runtime.memory import release_memory
 
 
 @dataclass(kw_only=True)
@@ -97,11 +98,11 @@ class ClusterOptions(RunOptions):
 def timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
     """Time a stage, and leave the next one the memory that it freed.
 
-    The time that Numba takes to compile is not the stage's, and is added to the entry "compile".
+    The time that Numba and NVRTC take is not the stage's, and is added to the entry "compile".
     """
     start = time.perf_counter()
     timer = event.TimingListener()
-    with event.install_listener("numba:compile", timer):
+    with event.install_listener("numba:compile", timer), event.install_listener(COMPILING, timer):
         yield
     release_memory()
     compiling = timer.duration if timer.done else 0.0

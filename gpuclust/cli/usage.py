@@ -1,7 +1,6 @@
 """The memory that a run takes, on the host and on the cards."""
 
 import contextlib
-import ctypes
 import re
 import sys
 import threading
@@ -14,12 +13,6 @@ import psutil
 from gpuclust.backends.cards import list_cards
 
 _SAMPLE_SECONDS = 0.05
-
-
-def release_memory() -> None:
-    """Hand back to the system what glibc keeps of freed memory; it would count against a limit."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def peak_host_bytes() -> int:

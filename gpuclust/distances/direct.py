@@ -11,7 +11,7 @@ from gpuclust.backends import select
 from gpuclust.backends.cpu.direct import Measured, measure
 
 # A screen's costs, in steps of a reference distance: to set it up, for a row, and for a cell.
-_SETUP_STEPS, _ROW_STEPS, _CELL_STEPS = 5_000_000, 64, 8
+_SETUP_STEPS, _ROW_STEPS, _CELL_STEPS = 5_000_000, 64, 5
 _MOST_RESULTS = 2**24  # more are worth asking whether they fit in memory
 
 

@@ -13,10 +13,12 @@ from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numba.core.event import trigger_event
 from numpy.typing import DTypeLike
 
 from gpuclust.kernels.loader import COMMENT, OPTIONS, source
 
+COMPILING = "gpuclust:nvrtc"  # the event that lasts while a kernel is built or loaded
 MAX_BLOCKS = 2**31 - 1
 MAX_THREADS = 1024
 
@@ -142,6 +144,8 @@ def _prepared(
     text = source(name, **defines)
     parameters = [_parameter(name, part, defines) for part in _declarations(name, text)]
     kernel = cupy.RawKernel(text, name, options=OPTIONS)
+    with trigger_event(COMPILING):
+        kernel.compile()
     if "#define SHARED_BYTES " in text:
         kernel.max_dynamic_shared_size_bytes = defines["SHARED_BYTES"]
         kernel = functools.partial(kernel, shared_mem=defines["SHARED_BYTES"])

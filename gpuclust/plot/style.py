@@ -91,8 +91,8 @@ def class_entries(classes: np.ndarray, sizes: np.ndarray) -> list[tuple[str, Any
 
 
 def name_clusters(axis: Axis, clusters: np.ndarray, n_clusters: int) -> None:
-    """Make an axis a list of these clusters, which are the largest of `n_clusters`."""
+    """Make an axis a list of these clusters, which are the leading ones of `n_clusters`."""
     axis.set_ticks(range(len(clusters)), list(map(cluster_name, clusters)), fontsize=8, **LITERAL)
-    part = f" (the {len(clusters)} largest of {n_clusters:,})" * (len(clusters) < n_clusters)
+    part = f" ({len(clusters)} of {n_clusters:,})" * (len(clusters) < n_clusters)
     axis.set_label_text(f"Cluster{part}")
     axis.set_tick_params(length=0)

@@ -49,7 +49,7 @@ def _own_bytes(process: psutil.Process) -> int:
     return process.memory_info().rss - _mapped_bytes(process)
 
 
-def _release_freed_memory() -> None:
+def release_memory() -> None:
     """glibc keeps freed arrays of up to 32 MB for reuse, and they count as the process's own."""
     if trim := psutil.LINUX and getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
@@ -61,7 +61,7 @@ def available_bytes() -> int:
     if (chosen := _chosen_limit.get()) is not None:
         limits.append(chosen)
     if limits and min(limits) < _TIGHT_BYTES:
-        _release_freed_memory()
+        release_memory()
     used = _own_bytes(process)
     free = [psutil.virtual_memory().available, *_room_under_ulimits(process)]
     return max(0, min(free + [limit - used for limit in limits]))

@@ -1,6 +1,7 @@
 """The kernels that ship, and the probes that launch them."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 from gpuclust import kernels
 from gpuclust.kernels.loader import OPTIONS
@@ -32,7 +33,7 @@ def sources_launched(run, execute, **settings):
                 return emulated(code, name)
             assert code.isascii()  # CuPy writes it to a file in the locale's encoding
             sources[code] = name
-            return emulated(code, name) if execute else lambda *launch, **sizes: None
+            return emulated(code, name) if execute else Mock()
 
         machine.cupy.RawKernel = note
         run()

@@ -57,7 +57,7 @@ def test_class_makeup_has_a_bar_for_each_count():
     spans = [(round(box.intervaly.mean()), *box.intervalx) for box in boxes]
     assert spans == [(0, 0, 2), (0, 2, 3), (1, 0, 2), (1, 2, 3)]
     assert [text.get_text() for text in ax.get_yticklabels()] == ["0", "5"]
-    assert "2 largest of 3" in ax.get_ylabel()
+    assert "(2 of 3)" in ax.get_ylabel()
 
 
 def test_target_ranges_mark_the_medians():

@@ -14,6 +14,7 @@ from gpuclust.backends.cpu.tiles import (
     fill_scores,
     load_tile,
     new_tiles,
+    pick_run,
 )
 from gpuclust.backends.metric import BOUND_SLACK, RDIST_FLOOR, Metric
 from gpuclust.backends.protocol import NONE, TILE, Assignment, Summing
@@ -101,7 +102,7 @@ def recheck(
 @inlined
 def relabel(job: Job, i: int, label: int) -> bool:
     """Give row i its label, and return whether that moved it."""
-    previous = job.assignment.labels[i]
+    previous = at(job.assignment.labels, i)
     summing = job.summing
     if label == previous:
         return False
@@ -114,20 +115,20 @@ def relabel(job: Job, i: int, label: int) -> bool:
     return True
 
 
-@inlined
+@subroutine
 def _pick_unsettled(
     assignment: Assignment, drift: np.ndarray, picks: np.ndarray, i: int, stop: int
 ) -> tuple[int, int]:
     """Fill a tile with rows from i on whose margin is used up; return its size and the next i."""
+    if not len(drift):
+        pick_run(picks, i, stop)
+        return min(stop - i, TILE), i + TILE
+    labels, margins = assignment.labels, assignment.margins
     count = 0
     while count < TILE and i < stop:
-        picks[count] = i
-        if len(drift):
-            margin = at(assignment.margins, i) - at(drift, at(assignment.labels, i))
-            assignment.margins[i] = margin
-            count += not margin > 0.0
-        else:
-            count += 1
+        picks[np.uint64(count)] = i
+        margins[np.uint64(i)] = margin = at(margins, i) - at(drift, at(labels, i))
+        count += not margin > 0.0
         i += 1
     for lane in range(count, TILE):
         picks[lane] = picks[0]
@@ -147,7 +148,7 @@ def _label_rows(job: Job, start: int, stop: int, tiles: Tiles, ranking: Ranking)
             label = np.int64(ranking.winners[lane])
             if not ranking.seconds[lane] > ranking.ceilings[lane]:
                 label = recheck(metric, rows, i, centres, ranking, lane)
-            assignment.margins[i] = ranking.margins[lane]
+            assignment.margins[np.uint64(i)] = ranking.margins[lane]
             moved += relabel(job, i, label)
     return moved
 

@@ -25,7 +25,7 @@ from gpuclust.runtime.memory import available_bytes
 from gpuclust.runtime.simd import SPAN
 
 # With fewer, a row's bounds cost more than its products, which AVX-512 makes cheaper.
-LEAST_CENTRES = 24
+LEAST_CENTRES, _LEAST_CENTRES_ONCE = 24, 128  # the latter, where no pass follows
 LEAST_FEATURES, LEAST_CELLS = (96, 24_576) if SPAN == TILE else (32, 16_384)
 LEAST_WORK = 2**26  # multiply-adds in a pass; with fewer, preparing the centres takes the time
 MOST_DOUBTFUL = 0.04  # of the centres: an estimate costs what some 25 byte scores save
@@ -171,7 +171,8 @@ def plan_pass(
     n, d = rows.shape
     k = len(centres)
     screen = metric.screen
-    is_large = k >= LEAST_CENTRES and k * d >= LEAST_CELLS and n * k * d >= LEAST_WORK
+    least = _LEAST_CENTRES_ONCE if assignment.kept is None else LEAST_CENTRES
+    is_large = k >= least and k * d >= LEAST_CELLS and n * k * d >= LEAST_WORK
     if not (is_large and can_screen(screen, d, LEAST_FEATURES)):
         return None
     store, shared = ({} if each is None else each for each in (assignment.kept, assignment.shared))
