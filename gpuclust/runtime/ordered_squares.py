@@ -14,20 +14,19 @@ from gpuclust.runtime.simd import intrinsic, shuffle
 PAIRS = 8
 _SIDE = 4  # of the squares that are transposed: the float64 lanes of an AVX register
 _SUMS = ir.VectorType(ir.DoubleType(), _SIDE)
+_TURNS, _HALVES = ([0, 4, 2, 6], [1, 5, 3, 7]), ([0, 1, 4, 5], [2, 3, 6, 7])
 
 
 def _transposed(builder: Any, square: list[Any]) -> list[Any]:
     a, b, c, d = square
-    evens = [shuffle(builder, *pair, [0, 4, 2, 6]) for pair in ((a, b), (c, d))]
-    odds = [shuffle(builder, *pair, [1, 5, 3, 7]) for pair in ((a, b), (c, d))]
-    halves = [0, 1, 4, 5], [2, 3, 6, 7]
-    return [shuffle(builder, *pair, half) for half in halves for pair in (evens, odds)]
+    evens, odds = ([shuffle(builder, x, y, lanes) for x, y in ((a, b), (c, d))] for lanes in _TURNS)
+    return [shuffle(builder, x, y, lanes) for lanes in _HALVES for x, y in (evens, odds)]
 
 
 def _stacked(builder: Any, terms: list[Any]) -> Any:
     """Put vectors of one lane side by side."""
-    halves = (shuffle(builder, *terms[i : i + 2], [0, 1]) for i in (0, 2))
-    return shuffle(builder, *halves, list(range(_SIDE)))
+    low, high = (shuffle(builder, terms[i], terms[i + 1], [0, 1]) for i in (0, 2))
+    return shuffle(builder, low, high, list(range(_SIDE)))
 
 
 def _add_features(builder: Any, slots: list[Any], lines: Any, j: Any, width: int) -> None:

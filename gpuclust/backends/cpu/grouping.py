@@ -175,7 +175,8 @@ def plan_pass(
     is_large = k >= least and k * d >= LEAST_CELLS and n * k * d >= LEAST_WORK
     if not (is_large and can_screen(screen, d, LEAST_FEATURES)):
         return None
-    store, shared = ({} if each is None else each for each in (assignment.kept, assignment.shared))
+    store: dict = {} if assignment.kept is None else assignment.kept
+    shared: dict = {} if assignment.shared is None else assignment.shared
     if shifts is None:
         store.clear()
         shifts = np.zeros(k)

@@ -39,6 +39,7 @@ from gpuclust.runtime.simd import (
 )
 
 _NO_RDISTS = (0.0,) * PAIRS
+_with_item: Any = tuple_setitem  # its stubs keep the typing context among the arguments
 
 
 @inlined
@@ -142,7 +143,7 @@ def some_rdists(
     for lane in range(min(PAIRS, len(picks) - first)):
         i = np.int64(row_picks[min(first + lane, len(row_picks) - 1)])
         rdist = pair_rdist(metric, rows, i, targets, np.int64(picks[first + lane]))
-        rdists = tuple_setitem(rdists, lane, rdist)
+        rdists = _with_item(rdists, lane, rdist)
     return rdists
 
 
