@@ -15,6 +15,7 @@ from gpuclust.distances.index import Index, scatter, visits
 from gpuclust.distances.mixed import read_pair, read_points
 from gpuclust.distances.space import Space, open_space
 from gpuclust.scheduler import Block, check_memory
+from gpuclust.scheduler.steps import progress
 
 
 def read_query(X: Any, Y: Any, metric: Any, params: Mapping[str, Any]) -> tuple[Rows, Rows | None]:
@@ -70,6 +71,19 @@ def pairwise_distances(
     return out
 
 
+def _is_best_whole(index: Index, count: int) -> bool:
+    """Where rows are their own targets, the CPU scores each pair once if it gets them all."""
+    space = index.space
+    if index.tree or space.backend.name != "numpy" or space.rows is not space.targets:
+        return False
+    n, d = index.points.shape
+    n_bytes = n * (2 * d + 64 * count + 300)  # a copy in bytes, and the shortlists
+    return (
+        n > space.backend.block_rows(8 * d + 24 * count)
+        and n_bytes < space.backend.free_bytes() // 2
+    )
+
+
 def nearest(
     X: Any,
     Y: Any = None,
@@ -99,6 +113,10 @@ def nearest(
         )
         index = Index(space, rows.shape[0])
 
+        def store(where: Array | slice, rdists: Array, found: Array) -> None:
+            scatter(distances, where, rows.alike(space.finish(rdists)))
+            scatter(indices, where, rows.alike(index.ids.take(found) if index.tree else found))
+
         def search(block: Block) -> None:
             span = block.span
             if others is None:
@@ -108,11 +126,14 @@ def nearest(
                 points, order = index.arrange(block.rows)
                 rdists, found = index.search(points, count)
                 where = space.backend.xp.arange(span.start, span.stop)[order]
-            where = rows.alike(where) if index.tree else span
-            scatter(distances, where, rows.alike(space.finish(rdists)))
-            scatter(indices, where, rows.alike(index.ids.take(found) if index.tree else found))
+            store(rows.alike(where) if index.tree else span, rdists, found)
 
-        space.blocks(24 * count).map(search, "Neighbours", verbose)
+        if _is_best_whole(index, count):
+            with progress("Neighbours", m, verbose) as advance:
+                store(slice(None), *index.search(index.points, count, None if others else 0))
+                advance(m)
+        else:
+            space.blocks(24 * count).map(search, "Neighbours", verbose)
     return distances, indices
 
 

@@ -188,3 +188,15 @@ def test_a_spanning_tree_is_the_same(always, monkeypatch):
     edges = gc.proximity_graph(X, "mst", backend="numpy").edges
     monkeypatch.setattr(searches, "_bytes_pay", lambda *_: False)
     assert_array_equal(gc.proximity_graph(X, "mst", backend="numpy").edges, edges)
+
+
+@pytest.mark.parametrize("is_given_twice", [False, True])
+def test_rows_beyond_a_block_still_meet_once(is_given_twice, monkeypatch):
+    X, sizes, by_pairs = clustered(3200, 100, np.random.default_rng(0)), [], searches._by_pairs
+    monkeypatch.setattr("gpuclust.backends.cpu.backend._BLOCK_BYTES", 2**19)
+    monkeypatch.setattr(searches, "_block_rows", lambda *_: 384)
+    monkeypatch.setattr(searches, "_by_pairs", lambda *a: sizes.append(a[1]) or by_pairs(*a))
+    found = gc.nearest(X, X if is_given_twice else None, 3, backend="numpy")[1]
+    due = reference.neighbours(reference.rdists(X[:200], X), 3, None if is_given_twice else 0)
+    assert_array_equal(found[:200], due)
+    assert sizes == [384]

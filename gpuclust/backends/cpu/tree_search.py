@@ -4,7 +4,8 @@ A box is tested against all rows of the packet at once, and a leaf against one r
 Any order of rows gives the same result; rows that lie close together give it soonest.
 
 In very few dimensions the rows of a packet want much the same leaves. There a first walk ranks
-those leaves' points for all rows at once, and only rows with a near tie take the second.
+those leaves' points for all rows at once, and only rows with a near tie take the second. That
+measures more pairs, so it does not pay where each takes a `pow`.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from gpuclust.backends.cpu.heaps import behind, replace_top, sort_heap
 from gpuclust.backends.cpu.rdists import advance, pair_rdist, tile_rdists
 from gpuclust.backends.cpu.tiles import aligned
 from gpuclust.backends.cpu.tree_walk import Stack, box_rdists, new_stack, push_children, real_lanes
-from gpuclust.backends.metric import SQUARES, Metric
+from gpuclust.backends.metric import POWERS, SQUARES, Metric
 from gpuclust.backends.protocol import TILE, ExcludeOwnGroup, Tree
 from gpuclust.runtime.jit import compiled, inlined, subroutine
 from gpuclust.runtime.simd import (
@@ -269,7 +270,7 @@ def find_nearest(query: Query, start: int, stop: int) -> None:
     count = query.rdists.shape[1]
     rank = count + (query.first_self < len(query.tree.ids))
     has_ladder = 1 < count < TILE and not len(query.apart.rows)
-    is_narrow = query.rows.shape[1] <= _MOST_RANKED_FEATURES
+    is_narrow = query.rows.shape[1] <= _MOST_RANKED_FEATURES and query.metric.step != POWERS
     resting = 0
     while start < stop:  # where the rows are the tree's own points, a packet is a leaf
         end = min(start + TILE - (query.first_self + start) % TILE, stop)
