@@ -1,5 +1,6 @@
 """A driver's state as JSON and host arrays, and back."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,30 +15,33 @@ class Snapshot(NamedTuple):
     arrays: list[np.ndarray]
 
 
+def _stored(value: Any, arrays: list[np.ndarray], copy: bool | None) -> Any:
+    """Return a value's JSON, and append its arrays."""
+    # A closure that called itself would keep the arrays until the garbage collector ran.
+    stored = partial(_stored, arrays=arrays, copy=copy)
+    if isinstance(value, np.random.Generator):
+        return {"generator": stored(value.bit_generator.state)}
+    if hasattr(value, "packed"):  # a growing tree, which gives a dict of arrays
+        return {"packed": stored(value.packed())}
+    if isinstance(value, csr_array):
+        parts = value.data, value.indices, value.indptr, list(value.shape)
+        return {"csr": [stored(each) for each in parts]}
+    if isinstance(value, dict):
+        return {"dict": {name: stored(each) for name, each in value.items()}}
+    if isinstance(value, tuple):
+        return {"tuple": [stored(each) for each in value]}
+    if value is None or type(value) in (bool, int, str):
+        return value
+    arrays.append(np.array(to_host(value), copy=copy))
+    kind = "list" if isinstance(value, list) else "array" if hasattr(value, "T") else "float"
+    return {kind: len(arrays) - 1}
+
+
 def take_snapshot(state: Any) -> Snapshot:
     """Arrays are copied, unless the state says that no step changes them."""
     arrays: list[np.ndarray] = []
-    copies = None if getattr(state, "is_immutable", False) else True
-
-    def copy(value: Any) -> Any:
-        if isinstance(value, np.random.Generator):
-            return {"generator": copy(value.bit_generator.state)}
-        if hasattr(value, "packed"):  # a growing tree, which gives a dict of arrays
-            return {"packed": copy(value.packed())}
-        if isinstance(value, csr_array):
-            parts = value.data, value.indices, value.indptr, list(value.shape)
-            return {"csr": [copy(each) for each in parts]}
-        if isinstance(value, dict):
-            return {"dict": {name: copy(each) for name, each in value.items()}}
-        if isinstance(value, tuple):
-            return {"tuple": [copy(each) for each in value]}
-        if value is None or type(value) in (bool, int, str):
-            return value
-        arrays.append(np.array(to_host(value), copy=copies))
-        kind = "list" if isinstance(value, list) else "array" if hasattr(value, "T") else "float"
-        return {kind: len(arrays) - 1}
-
-    return Snapshot(copy(state), arrays)
+    copy = None if getattr(state, "is_immutable", False) else True
+    return Snapshot(_stored(state, arrays, copy), arrays)
 
 
 def restore(snapshot: Snapshot, first: Any) -> Any:
