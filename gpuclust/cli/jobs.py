@@ -18,7 +18,7 @@ from gpuclust.backends.choice import BACKEND_VARIABLE
 from gpuclust.cli.options import Backend, TableOptions
 from gpuclust.cli.work_folder import work_folder
 from gpuclust.files.store import Scratch
-from gpuclust.runtime.memory import available_bytes, memory_limit
+from gpuclust.runtime.memory import available_bytes, keep_no_freed_arrays, memory_limit
 from gpuclust.scheduler import check_memory
 
 # Python, the libraries and the compiler take most of this before any row is read.
@@ -94,6 +94,8 @@ class JobOptions(TableOptions):
     @contextmanager
     def working(self, out: Path) -> Iterator[Scratch]:
         """Apply the memory limit, and yield the place for the job's temporary files."""
+        if self.limit:
+            keep_no_freed_arrays(self.limit)
         with (
             memory_limit(self.limit and self.limit - _RESERVE),
             self._cuda_setting_as_option(),

@@ -11,6 +11,7 @@ import psutil
 _CGROUPS = Path("/sys/fs/cgroup")
 _MOST_CODE_BYTES = 2**28
 _TIGHT_BYTES = 2**31  # under a higher limit, freed memory is not worth giving back
+_MMAP_THRESHOLD, _LARGE_BYTES = -3, 2**22  # malloc.h's M_MMAP_THRESHOLD, and its value
 _chosen_limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
 
 
@@ -49,10 +50,20 @@ def _own_bytes(process: psutil.Process) -> int:
     return process.memory_info().rss - _mapped_bytes(process)
 
 
+def _ask_glibc(name: str, *arguments: int) -> None:
+    if function := psutil.LINUX and getattr(ctypes.CDLL(None), name, None):
+        function(*arguments)
+
+
 def release_memory() -> None:
     """glibc keeps freed arrays of up to 32 MB for reuse, and they count as the process's own."""
-    if trim := psutil.LINUX and getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    _ask_glibc("malloc_trim", 0)
+
+
+def keep_no_freed_arrays(limit: int) -> None:
+    """Under a tight limit, have large arrays given back at once. This lasts for the process."""
+    if limit < _TIGHT_BYTES:
+        _ask_glibc("mallopt", _MMAP_THRESHOLD, _LARGE_BYTES)
 
 
 def available_bytes() -> int:
