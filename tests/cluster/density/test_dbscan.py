@@ -81,12 +81,19 @@ def test_without_a_core_row_all_is_noise():
     assert model.components_.shape == (0, 1)
 
 
+def traced_peak(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def test_memory_does_not_grow_with_eps():
-    X, peaks = np.random.default_rng(0).random((30_000, 2)), []
-    gc.DBSCAN().fit(X[:100])
-    for eps in 0.01, 0.3:  # about 9 and 6,000 neighbours
-        tracemalloc.start()
-        gc.DBSCAN(eps).fit(X)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+    """The tracer also sees what the process allocates just once, so the lesser peak counts."""
+    X = np.random.default_rng(0).random((30_000, 2))
+    peaks = [
+        min(traced_peak(lambda eps=eps: gc.DBSCAN(eps).fit(X)) for _ in range(2))
+        for eps in (0.01, 0.3)  # about 9 and 6,000 neighbours
+    ]
     assert peaks[1] < 1.2 * peaks[0]
