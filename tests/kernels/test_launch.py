@@ -6,9 +6,10 @@ import sys
 
 import numpy as np
 import pytest
+from numba.core.event import install_recorder
 
 from gpuclust.kernels import loader
-from gpuclust.kernels.launch import c_type, launch
+from gpuclust.kernels.launch import COMPILING, c_type, launch
 from tests import emulator
 
 FILES = {
@@ -119,6 +120,13 @@ def test_a_kernel_is_prepared_once_for_each_cupy(machine):
     with emulator.installed(edit=lambda text: text.replace("+ shift;", "- shift;")) as edited:
         assert affine(edited.cupy) == [-1, 1, 3]
     assert affine(machine.cupy) == [1, 3, 5]
+
+
+def test_building_a_kernel_is_an_event_and_launching_it_is_not(machine):
+    with install_recorder(COMPILING) as recorder:
+        affine(machine.cupy)
+        affine(machine.cupy)
+    assert [event.is_start for _, event in recorder.buffer] == [True, False]
 
 
 def test_c_type():
