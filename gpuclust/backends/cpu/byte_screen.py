@@ -4,6 +4,7 @@ Each point keeps the size of its own rounding error, so the bound is a proof (do
 A score s of two points bounds their reduced distance r: s ≤ scale · r ≤ s + 2 (their slacks).
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ _ROUNDING_ROOM = 1.01  # covers the float32 sums behind a slack
 # stay under √(2^15), and by Cauchy–Schwarz the sum fits.
 _LONGEST_HALF = 178.5
 _SECOND_HALF = (np.arange(TILE) % 4 // 2).astype(np.float32)  # 1 for the second sum's features
-_PANEL_WORK = 100  # for each feature; so high that the parts stay small
+_PANEL_WORK = 100  # multiply-adds for a cell; overstated, so that `spread` cuts small parts
 _LEAST_PEAK = 2.0**-60
 _ROUNDER = 1.5 * 2.0**23  # adding it to a float32 rounds to an integer
 
@@ -52,7 +53,7 @@ class Quantised(NamedTuple):
 
     words: np.ndarray  # int32 (n, ⌈d ÷ 4⌉): four features in each
     steps: np.ndarray  # float32
-    offsets: np.ndarray  # int32 (n, n_blocks): first sums, which cancel the shift of panels' bytes
+    offsets: np.ndarray  # int32 (n, n_blocks): initial sums that undo the panels' unsigned shift
     starts: np.ndarray  # float32: the point's share of a score before the dot product
     slacks: np.ndarray  # float32
 
@@ -185,19 +186,25 @@ def panels_of(points: Quantised, picks: np.ndarray) -> Panels:
     return panels
 
 
-def quantise_to_panels(points: np.ndarray, screen: Screen) -> Panels:
-    """Lay out all points in order, a part at a time, so that no second copy is held."""
-    n_words = new_quantised(0, points.shape[1]).words.shape[1]
-    out, sizes = _new_panels(-(-len(points) // TILE), n_words), (n_words, 1, 1, 1)
+def quantise_to_panels(
+    read: Callable[[int, int], np.ndarray], shape: tuple[int, int], screen: Screen
+) -> Panels:
+    """Lay out all points in order, a part at a time, so that no second copy is held.
+
+    `read(start, stop)` returns those points. Every part starts at a multiple of TILE.
+    """
+    n, d = shape
+    n_words = new_quantised(0, d).words.shape[1]
+    out, sizes = _new_panels(-(-n // TILE), n_words), (n_words, 1, 1, 1)
 
     def task(_worker: int, start: int, stop: int) -> None:
-        part = new_quantised(stop - start, points.shape[1])
-        quantise_into(points[start:stop], screen, part, 0)
+        part = new_quantised(stop - start, d)
+        quantise_into(frozen(read(start, stop)), screen, part, 0)
         panels = panels_of(part, np.arange(stop - start, dtype=np.int32))
         for whole, own, size in zip(out, panels, sizes, strict=True):
             whole[start * size :][: len(own)] = own
 
-    spread(task, len(points), _PANEL_WORK * points.shape[1], TILE)
+    spread(task, n, _PANEL_WORK * d, TILE)
     return out
 
 

@@ -25,13 +25,14 @@ from gpuclust.runtime.memory import available_bytes
 from gpuclust.runtime.simd import SPAN
 
 # With fewer, a row's bounds cost more than its products, which AVX-512 makes cheaper.
-LEAST_CENTRES, _LEAST_CENTRES_ONCE = 24, 128  # the latter, where no pass follows
+LEAST_CENTRES = 24
 LEAST_FEATURES, LEAST_CELLS = (96, 24_576) if SPAN == TILE else (32, 16_384)
+_LEAST_SINGLE_PASS_CENTRES = 128  # with fewer, one pass does not repay rounding the rows to bytes
 LEAST_WORK = 2**26  # multiply-adds in a pass; with fewer, preparing the centres takes the time
 MOST_DOUBTFUL = 0.04  # of the centres: an estimate costs what some 25 byte scores save
 MOST_PASSES = 64  # after which bounds are made anew
 _ALWAYS_KEPT = 2**24  # bytes; asking the system costs more than a pass over so few
-_BOUND_BYTES = 5
+_BOUND_BYTES = 5  # a float32 bound, and the number of its pass
 _SHARE = 0.4  # of the free memory, for all that is kept
 
 
@@ -171,7 +172,7 @@ def plan_pass(
     n, d = rows.shape
     k = len(centres)
     screen = metric.screen
-    least = _LEAST_CENTRES_ONCE if assignment.kept is None else LEAST_CENTRES
+    least = _LEAST_SINGLE_PASS_CENTRES if assignment.kept is None else LEAST_CENTRES
     is_large = k >= least and k * d >= LEAST_CELLS and n * k * d >= LEAST_WORK
     if not (is_large and can_screen(screen, d, LEAST_FEATURES)):
         return None

@@ -176,7 +176,9 @@ def _panels(sample: Sample, metric: Metric) -> Panels | None:
     if "panels" not in sample.kept:
         sample.kept["panels"] = None
         if can_screen(metric.screen, sample.points.shape[1]):
-            sample.kept["panels"] = quantise_to_panels(frozen(sample.points), metric.screen)
+            sample.kept["panels"] = quantise_to_panels(
+                lambda start, stop: sample.points[start:stop], sample.points.shape, metric.screen
+            )
     return sample.kept["panels"]
 
 

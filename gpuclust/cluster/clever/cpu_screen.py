@@ -10,10 +10,8 @@ from gpuclust.backends.cpu.byte_screen import (
     Quantised,
     can_screen,
     fill_byte_scores,
-    new_quantised,
-    panels_of,
     quantise,
-    quantise_into,
+    quantise_to_panels,
 )
 from gpuclust.backends.cpu.reference import store_rdists
 from gpuclust.backends.cpu.tiles import RUN, aligned
@@ -37,7 +35,6 @@ from gpuclust.runtime.threads import spread
 
 _MOST_SLACK = 0.05  # of a tile's usual radius, as rdists; looser bounds rule out too little
 _LEAST_REACHED = 0.25  # of the cells; where a point reaches fewer, their bounds do the work
-_TILES_AT_ONCE = 16  # that are turned back into rows, to be rounded
 
 
 @compiled
@@ -96,15 +93,11 @@ class TileScreen:
         self.tiles = tiles
         self._screen = metric.screen
         n_tiles, d, _ = tiles.shape
-        rows = new_quantised(n_tiles * TILE, d)
-
-        def task(_worker: int, start: int, stop: int) -> None:
-            for first in range(start, stop, _TILES_AT_ONCE):
-                part = _rows_of(tiles[first : min(first + _TILES_AT_ONCE, stop)])
-                quantise_into(part, metric.screen, rows, first * TILE)
-
-        spread(task, n_tiles, 32 * d * TILE)
-        self._panels = panels_of(rows, np.arange(n_tiles * TILE, dtype=np.int32))
+        self._panels = quantise_to_panels(
+            lambda start, stop: _rows_of(tiles[start // TILE : stop // TILE]),
+            (n_tiles * TILE, d),
+            metric.screen,
+        )
 
     def for_representatives(self, assignment: Assignment) -> np.ndarray:
         points = quantise(frozen(assignment.points[assignment.chosen]), self._screen)
