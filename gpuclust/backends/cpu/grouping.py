@@ -25,8 +25,8 @@ from gpuclust.runtime.memory import available_bytes
 from gpuclust.runtime.simd import SPAN
 
 # With fewer, a row's bounds cost more than its products, which AVX-512 makes cheaper.
-LEAST_CENTRES = 24
-LEAST_FEATURES, LEAST_CELLS = (96, 24_576) if SPAN == TILE else (32, 16_384)
+LEAST_CENTRES, LEAST_CELLS = 24, 24_576
+LEAST_FEATURES = 96 if SPAN == TILE else 32
 _LEAST_SINGLE_PASS_CENTRES = 128  # with fewer, one pass does not repay rounding the rows to bytes
 LEAST_WORK = 2**26  # multiply-adds in a pass; with fewer, preparing the centres takes the time
 MOST_DOUBTFUL = 0.04  # of the centres: an estimate costs what some 25 byte scores save

@@ -32,12 +32,14 @@ from gpuclust.runtime.simd import (
     magnitude,
     maximum,
     power,
+    prefetch,
     splat,
     square_root,
     where,
     widened,
 )
 
+_LINE_BYTES = 64  # of the processor's cache
 _NO_RDISTS = (0.0,) * PAIRS
 _with_item: Any = tuple_setitem  # its stubs keep the typing context among the arguments
 
@@ -165,14 +167,19 @@ def picked_rdists(
 
 @subroutine
 def estimate_squares(
-    weights: np.ndarray, rows: np.ndarray, i: int, targets: np.ndarray, t: int
+    weights: np.ndarray, rows: np.ndarray, i: int, targets: np.ndarray, t: int, ahead: int
 ) -> float:
-    """Add up `pair_rdist`'s terms in a faster order, which changes the sum by rounding alone."""
+    """Add up `pair_rdist`'s terms in a faster order, which changes the sum by rounding alone.
+
+    Row `ahead` is fetched from memory meanwhile.
+    """
     row = rows[i]
     target = targets[t]
     d = rows.shape[1]
     sums = splat(0.0)
     for run in range(d // TILE):
+        for j in range(0, TILE, _LINE_BYTES // rows.itemsize):
+            prefetch(rows, ahead * d + run * TILE + j)
         difference = widened(load(row, run)) - widened(load(target, run))
         sums = sums + load(weights, run) * (difference * difference)
     total = lane_sum(sums)

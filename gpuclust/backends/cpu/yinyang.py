@@ -16,12 +16,12 @@ from gpuclust.backends.cpu.tiles import RUN, aligned
 from gpuclust.backends.metric import BOUND_SLACK, RDIST_FLOOR, Screen
 from gpuclust.backends.protocol import NONE, TILE
 from gpuclust.runtime.jit import compiled, inlined, subroutine
-from gpuclust.runtime.simd import ALL_LANES, at, bits, lane_min, load, lowest_bit, prefetch, where
+from gpuclust.runtime.simd import ALL_LANES, at, bits, lane_min, load, lowest_bit, where
 
 CHUNK = 512  # rows that meet every panel while they are in the cache
 _BATCH = 8 * RUN  # rows whose scores to a panel are held at once
 _CANDIDATES = 16  # for each row; a full list is settled early
-_AHEAD, _LINE_BYTES = 4, 64  # rows are fetched from memory so many before their turn
+_AHEAD = 2  # rows are fetched from memory so many before their turn
 _FARTHEST = 1e30  # a lower bound must be finite, so that moves can use it up
 _SHRINK = 1.0 - 2.0**-22  # more than rounding to float32 can add
 
@@ -58,6 +58,7 @@ class _Chunk(NamedTuple):
     candidates: np.ndarray  # int32 (CHUNK, _CANDIDATES)
     scores: np.ndarray  # float32: theirs
     n_candidates: np.ndarray
+    unsettled: np.ndarray  # int32: the rows that some group can reach
     visitors: np.ndarray  # int32 (n_groups, CHUNK + 1): the rows that each group can reach
     n_visitors: np.ndarray
     lanes: np.ndarray  # int32: 0 to TILE − 1
@@ -81,8 +82,8 @@ def _most(estimate: float) -> float:
 
 
 @inlined
-def _estimate(job: Job, i: int, centre: int) -> float:
-    return estimate_squares(job.metric.weights, job.rows, i, job.centres.exact, centre)
+def _estimate(job: Job, i: int, centre: int, ahead: int) -> float:
+    return estimate_squares(job.metric.weights, job.rows, i, job.centres.exact, centre, ahead)
 
 
 @inlined
@@ -111,8 +112,8 @@ def _settle(job: Job, groups: Groups, chunk: _Chunk, r: int) -> None:
                 best = rival
                 continue
             if np.isnan(least):
-                least = _estimate(job, i, best)
-            estimate = _estimate(job, i, rival)
+                least = _estimate(job, i, best, i)
+            estimate = _estimate(job, i, rival, i)
             wins = _most(estimate) < least
             if not wins and not _most(least) < estimate:
                 ours = pair_rdist(job.metric, job.rows, i, job.centres.exact, best)
@@ -128,45 +129,54 @@ def _settle(job: Job, groups: Groups, chunk: _Chunk, r: int) -> None:
 
 
 @inlined
-def _fetch(rows: np.ndarray, i: int) -> None:
-    d = rows.shape[1]
-    for j in range(0, d, _LINE_BYTES // rows.itemsize):
-        prefetch(rows, i * d + j)
+def _reach(groups: Groups, bounds: RowBounds, r: int, g: int) -> float:
+    """Return a row's lower bound to a group, less what its centres have moved since."""
+    n_groups = bounds.lower.shape[1]
+    since = np.int64(at(bounds.passes, r * n_groups + g))
+    return at(bounds.lower, r * n_groups + g) - at(groups.decays, since * n_groups + g)
 
 
 @subroutine
-def _list_visitors(job: Job, groups: Groups, chunk: _Chunk, reach: np.ndarray) -> None:
+def _list_unsettled(job: Job, groups: Groups, chunk: _Chunk) -> int:
+    """Carry the upper bounds over, list the rows that some group can reach, and count them."""
+    labels, uppers = job.assignment.labels, job.assignment.margins
+    is_first = len(groups.decays) == 1
+    n_rows, n_groups = chunk.bounds.lower.shape
+    count = 0
+    for r in range(n_rows):
+        i = chunk.first + r
+        own = NONE if is_first else labels[i]
+        uppers[i] = upper = np.inf if is_first else uppers[i] + at(groups.shifts, own)
+        chunk.nearest[r], chunk.estimates[r] = own, np.nan
+        chunk.limits[r], chunk.n_candidates[r] = upper * upper, 0
+        g = 0
+        while not is_first and g < n_groups and _reach(groups, chunk.bounds, r, g) > upper:
+            g += 1
+        chunk.unsettled[count] = r
+        count += g < n_groups
+    return count
+
+
+@subroutine
+def _list_visitors(job: Job, groups: Groups, chunk: _Chunk) -> None:
     """List each row under the groups that may hold a nearer centre, and clear those bounds."""
     screen = job.metric.screen
     uppers = job.assignment.margins
-    labels = job.assignment.labels
     lower, passes = chunk.bounds
-    now, n_groups = len(groups.decays) - 1, len(reach)
-    for r in range(len(lower)):
-        i = chunk.first + r
-        upper = np.inf
-        least = np.inf
-        chunk.nearest[r], chunk.estimates[r] = NONE, np.nan
-        if now:
-            chunk.nearest[r] = own = labels[i]
-            if i + _AHEAD < len(labels) and groups.has_moved[labels[i + _AHEAD]]:
-                _fetch(job.rows, i + _AHEAD)
-            for g in range(n_groups):
-                decay = at(groups.decays, np.int64(at(passes, r * n_groups + g)) * n_groups + g)
-                reach[g] = at(lower, r * n_groups + g) - decay
-                least = min(least, at(reach, g))
-            upper = uppers[i] + at(groups.shifts, own)
-            if groups.has_moved[own] and not least > upper:
-                chunk.estimates[r] = _estimate(job, i, own)
-                upper = _above(screen, _most(chunk.estimates[r]) * screen.scale)
-        uppers[i] = upper
-        chunk.limits[r] = upper * upper
-        chunk.n_candidates[r] = 0
-        if least > upper:
-            continue
+    now, n_groups = len(groups.decays) - 1, lower.shape[1]
+    count = _list_unsettled(job, groups, chunk)
+    for place in range(count):
+        r = np.int64(chunk.unsettled[place])
+        i, own = chunk.first + r, np.int64(chunk.nearest[r])
+        if now and groups.has_moved[own]:
+            ahead = chunk.first + chunk.unsettled[min(place + _AHEAD, count - 1)]
+            chunk.estimates[r] = _estimate(job, i, own, ahead)
+            uppers[i] = _above(screen, _most(chunk.estimates[r]) * screen.scale)
+            chunk.limits[r] = uppers[i] * uppers[i]
+        upper = uppers[i]
         for g in range(n_groups):
             chunk.visitors[g, at(chunk.n_visitors, g)] = r
-            chunk.n_visitors[g] += not at(reach, g) > upper
+            chunk.n_visitors[g] += not (now and _reach(groups, chunk.bounds, r, g) > upper)
     for g in range(n_groups):
         for r in chunk.visitors[g, : chunk.n_visitors[g]]:
             lower[r, g], passes[r, g] = _FARTHEST, now
@@ -208,10 +218,8 @@ def _visit(job: Job, groups: Groups, chunk: _Chunk, panel: int, scores: np.ndarr
 
 
 @subroutine
-def _label_chunk(
-    job: Job, groups: Groups, chunk: _Chunk, reach: np.ndarray, scores: np.ndarray
-) -> int:
-    _list_visitors(job, groups, chunk, reach)
+def _label_chunk(job: Job, groups: Groups, chunk: _Chunk, scores: np.ndarray) -> int:
+    _list_visitors(job, groups, chunk)
     for panel in range(-(-len(groups.order) // TILE)):
         _visit(job, groups, chunk, panel, scores)
     moved = 0
@@ -244,9 +252,10 @@ def assign_rows(job: Job, groups: Groups, rows: Quantised, bounds: RowBounds, fi
             np.empty((CHUNK, _CANDIDATES), np.int32),
             np.empty((CHUNK, _CANDIDATES), np.float32),
             np.empty(CHUNK, np.int32),
+            np.empty(CHUNK, np.int32),
             np.empty((n_groups, CHUNK + 1), np.int32),
             np.zeros(n_groups, np.int32),
             np.arange(TILE).astype(np.int32),
         )
-        moved += _label_chunk(job, groups, chunk, np.zeros(n_groups), scores)
+        moved += _label_chunk(job, groups, chunk, scores)
     return moved
