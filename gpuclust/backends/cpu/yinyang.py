@@ -129,7 +129,7 @@ def _settle(job: Job, groups: Groups, chunk: _Chunk, r: int) -> None:
 
 
 @inlined
-def _reach(groups: Groups, bounds: RowBounds, r: int, g: int) -> float:
+def _lower_bound(groups: Groups, bounds: RowBounds, r: int, g: int) -> float:
     """Return a row's lower bound to a group, less what its centres have moved since."""
     n_groups = bounds.lower.shape[1]
     since = np.int64(at(bounds.passes, r * n_groups + g))
@@ -150,7 +150,7 @@ def _list_unsettled(job: Job, groups: Groups, chunk: _Chunk) -> int:
         chunk.nearest[r], chunk.estimates[r] = own, np.nan
         chunk.limits[r], chunk.n_candidates[r] = upper * upper, 0
         g = 0
-        while not is_first and g < n_groups and _reach(groups, chunk.bounds, r, g) > upper:
+        while not is_first and g < n_groups and _lower_bound(groups, chunk.bounds, r, g) > upper:
             g += 1
         chunk.unsettled[count] = r
         count += g < n_groups
@@ -176,7 +176,7 @@ def _list_visitors(job: Job, groups: Groups, chunk: _Chunk) -> None:
         upper = uppers[i]
         for g in range(n_groups):
             chunk.visitors[g, at(chunk.n_visitors, g)] = r
-            chunk.n_visitors[g] += not (now and _reach(groups, chunk.bounds, r, g) > upper)
+            chunk.n_visitors[g] += not (now and _lower_bound(groups, chunk.bounds, r, g) > upper)
     for g in range(n_groups):
         for r in chunk.visitors[g, : chunk.n_visitors[g]]:
             lower[r, g], passes[r, g] = _FARTHEST, now

@@ -11,11 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpuclust.backends.cpu.byte_screen import (
-    can_screen,
-    panels_of,
-    quantise,
-)
+from gpuclust.backends.cpu.byte_screen import can_screen, panels_of, quantise
 from gpuclust.backends.protocol import TILE
 from gpuclust.cluster.medoids.cpu_line_passes import (
     TOP_LEVEL,

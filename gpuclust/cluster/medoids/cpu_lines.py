@@ -1,4 +1,4 @@
-"""Room for lines of distances from candidates to all rows. The least recently used gives way."""
+"""A least-recently-used cache of lines: each holds one candidate's distances to all rows."""
 
 from collections.abc import Callable
 from typing import Any
